@@ -9,9 +9,10 @@ from typing import Any
 
 from mcbpso_jax.released.old_paths import OldPaths
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
+    "DataWarning": "errors",
     "InputError": "errors",
     "MCBPSOSelector": "selector",
     "ScaleShortener": "shortener",

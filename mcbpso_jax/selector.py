@@ -14,6 +14,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from mcbpso_jax.fitness.objectives import objective_name
+from mcbpso_jax.forms.form import Judged
 from mcbpso_jax.study.inputs import (
     as_frame,
     binary_outcome,
@@ -24,7 +25,8 @@ from mcbpso_jax.study.inputs import (
 )
 from mcbpso_jax.study.run import run_study
 from mcbpso_jax.study.settings import Settings
-from mcbpso_jax.survey import Note, Reading, Survey, survey_from_arrays
+from mcbpso_jax.survey import Reading, Survey, read_table, survey_from_arrays
+from mcbpso_jax.survey.notes import tell
 
 _READING = ("codebook", "missing", "blanks", "where", "exclude", "subgroups", "versus", "floor_within")
 _OWN = ("pos_label", "random_state", "required_items", "objectives", "costs")
@@ -62,15 +64,15 @@ class StudyEstimator(SelectorMixin, BaseEstimator):
         names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(frame.shape[1])])
         return frame.set_axis(list(names), axis=1)
 
-    def _study(
-        self, survey: Survey, kind: Any, params: dict[str, Any], frame: pd.DataFrame, quiet: Sequence[str]
-    ) -> None:
-        """Run it under settings of this kind, and issue its warnings but the `quiet` ones."""
+    def _study(self, survey: Survey, kind: Any, params: dict[str, Any], frame: pd.DataFrame) -> None:
+        """Run it under settings of this kind."""
+        required = named_items(self.required_items, frame)
+        survey = survey.requiring(required)
         owner = column_owner(survey, frame)
         settings = kind(
             **{name: value for name, value in params.items() if name not in _OWN},
             seed=self._seed(),
-            required_items=named_items(self.required_items, frame),
+            required_items=required,
             costs=named_costs(self.costs, frame),
             objectives=_over_items(self.objectives, owner),
         )
@@ -78,9 +80,6 @@ class StudyEstimator(SelectorMixin, BaseEstimator):
         self.front_, self.estimate_ = self.result_.front, self.result_.estimate
         chosen = [survey.names.index(name) for name in self.result_.form().items]
         self.support_ = np.isin(owner, chosen)
-        for note in (*self.result_.contents.warnings, *survey.notes):
-            if note.kind not in quiet:
-                note.warn()
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):
@@ -129,7 +128,7 @@ class MCBPSOSelector(ClassifierMixin, StudyEstimator):
     devices: int | None = None
     exclude: Sequence[str] = ()
     missing: Sequence[Any] = ()
-    blanks: str = "signal"
+    blanks: str = "explained"
     where: str | None = None
     subgroups: Sequence[str] = ()
     optimizer: Any = None
@@ -137,6 +136,7 @@ class MCBPSOSelector(ClassifierMixin, StudyEstimator):
     versus: str | None = None
     floor_within: str | None = None
     per_scale: int | None = None
+    paper_cut_off: bool = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, strata: Any = None) -> Self:
         """Run a study.
@@ -148,33 +148,32 @@ class MCBPSOSelector(ClassifierMixin, StudyEstimator):
             groups: households or clusters, each kept in one fold. They may be numbered within `strata`.
         """
         frame = self._frame(X, reset=True)
-        self.classes_, self.pos_label_, cases = binary_outcome(y, frame, self.pos_label)
+        self.classes_, self.pos_label_, cases = binary_outcome(y, frame, self.pos_label, self.codebook)
         if sample_weight is not None:
             sample_weight = checked_weights(sample_weight, len(frame))
         params = self.get_params(deep=False)
         reading = Reading(**{name: params.pop(name) for name in _READING})
         outcome = describe_outcome(y, self.classes_, self.pos_label_)
         survey = survey_from_arrays(frame, cases, reading, sample_weight, groups, strata, outcome)
-        self._study(survey, Settings, params, frame, quiet=("no_estimate", "holds_rows"))
+        self._study(survey, Settings, params, frame)
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """The recommended form's score less its cut-off: positive exactly where `predict` flags.
+        """How far the recommended form's score is from its cut-off, positive towards `classes_[1]`.
 
-        A wholly blank form is never cleared: its value is raised to just above zero.
+        A row that the form can give no verdict is never cleared: it is put just on the side of the cases.
         """
-        scores, blank = self._scores(X)
-        margin = scores - self.result_.form().cut_offs(self._frame(X, reset=False))
-        return np.where(blank, np.maximum(margin, np.finfo(np.float32).eps), margin)
+        margin = self._margins(X)
+        return margin if self.pos_label_ == self.classes_[1] else -margin
 
     def predict(self, X: Any) -> np.ndarray:
-        """`pos_label_` where the form flags, and the other class elsewhere."""
-        flagged = self.decision_function(X) > 0
+        """`pos_label_` where the form flags or can give no verdict, and the other class elsewhere."""
+        flagged = self._margins(X) > 0
         return self.classes_[(flagged == (self.pos_label_ == self.classes_[1])).astype(int)]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated risks, with columns in the order of `classes_`."""
-        scores = self._scores(X)[0]
+        scores = self._judged(X).scores
         risk = self.result_.form().risk(scores)
         return np.column_stack([1 - risk, risk] if self.pos_label_ == self.classes_[1] else [risk, 1 - risk])
 
@@ -183,18 +182,17 @@ class MCBPSOSelector(ClassifierMixin, StudyEstimator):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def _scores(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _judged(self, X: Any) -> Judged:
         check_is_fitted(self)
         form = self.result_.form()
-        answers = form.encoder.read(self._frame(X, reset=False))
-        for note in answers.notes:
-            note.warn()
-        if undecided := int(form.undecided(answers).sum()):
-            text = (
-                f"{undecided:,} rows answered too little for a sound verdict; `result_.predict` marks them."
-            )
-            Note("undecided", text, warning=True).warn()
-        return form.score(answers), answers.blank
+        judged = form.judge(read_table(self._frame(X, reset=False), version=form.encoder.version))
+        tell(judged.notes)
+        return judged
+
+    def _margins(self, X: Any) -> np.ndarray:
+        judged = self._judged(X)
+        margin = judged.scores - judged.cut_offs
+        return np.where(judged.undecided, np.maximum(margin, np.finfo(np.float32).eps), margin)
 
 
 def _over_items(objectives: Any, owner: np.ndarray) -> Any:

@@ -11,12 +11,13 @@ from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.scales.loading import ONE_SCALE, read_scale
+from mcbpso_jax.scales.form import read_scale_answers
+from mcbpso_jax.scales.loading import read_scale
 from mcbpso_jax.scales.settings import ScaleSettings
 from mcbpso_jax.selector import StudyEstimator, checked_weights
 from mcbpso_jax.survey import Item, Reading, read_table
-from mcbpso_jax.survey.encoding.scoring import read_responses
 from mcbpso_jax.survey.loading.load import open_table, with_design
+from mcbpso_jax.survey.notes import tell
 
 _READING = ("codebook", "missing", "where", "exclude")
 
@@ -81,17 +82,16 @@ class ScaleShortener(RegressorMixin, StudyEstimator):
         survey = read_scale(whole, codebook, reading, target, params.pop("scales"), params.pop("outside"))
         set_aside = {name: reason for name, reason in survey.set_aside.items() if name in table.frame}
         survey = replace(survey, reading=stated, set_aside=set_aside)
-        self._study(survey, ScaleSettings, params, frame, quiet=("no_estimate", ONE_SCALE))
+        self._study(survey, ScaleSettings, params, frame)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The recommended form's estimate of the full total, or of y. NaN where too little is answered."""
         check_is_fitted(self)
         form: Any = self.result_.form()
-        read, notes = form.read(read_table(self._frame(X, reset=False)))
-        for note in notes:
-            note.warn()
-        return form.score(read).estimates[:, 0]
+        given = form.read(read_table(self._frame(X, reset=False)))
+        tell(given.notes)
+        return form.score(given.responses.__getitem__).estimates[:, 0]
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """R² against y, or else against the full totals of X, on the rows that have both."""
@@ -110,9 +110,8 @@ class ScaleShortener(RegressorMixin, StudyEstimator):
         data: Any = self.result_.contents.data
         if data.target is not None:
             raise InputError("This estimator was fitted to a y, so it needs one to be scored.")
-        responses, _ = read_responses(
-            {item["name"]: Item.from_dict(item) for item in data.columns}, read_table(frame)
-        )
+        leaves = {item["name"]: Item.from_dict(item) for item in data.columns}
+        responses = read_scale_answers(leaves, data.keys, read_table(frame)).responses
         return data.scale.full_totals(responses.__getitem__, None)[:, 0]
 
 

@@ -10,8 +10,8 @@ import numpy as np
 # A measured value. What could not be measured is NaN while it is computed, and None once it is in a result.
 type Figure = float | None
 
-# Fields of items, columns and encoders that the trees of a format-1 result lack.
-_SINCE_FORMAT_1 = {"choice", "usual", "version", "ends", "ramp"}
+# Fields of items, columns and encoders that the trees of an earlier result lack.
+_SINCE_FORMAT_1 = {"choice", "usual", "version", "ends", "ramp", "pooled", "skipped_if"}
 
 
 class Struct(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.common import ROOT, hardware, print_table
+from benchmarks.quality.draws import LEAST_UNSEEN, REAL, load
 from benchmarks.stopping.draws import run_draw
 
-REAL = ("children", "adults_oral", "hba1c", "thyroid", "brfss")
 # Each is a table, the rows drawn, and whether its costs are used.
 CASES = [(table, rows, False) for rows in (380, 2000) for table in REAL]
 CASES += [("heart", 200, True), ("thyroid", 2000, True)]
@@ -51,6 +51,7 @@ def print_summary(draws):
     plain, priced = draws[~draws["priced"]], draws[draws["priced"]]
     changes = {f"Change in {name}": change(name, "card", "early") for name in ("sensitivity", "specificity")}
     asked = {"Questions, whole": (draws["whole"], ".1f"), "Stopping": (draws["asked"], ".1f")}
+    asked["Share"] = draws["asked"] / draws["whole"], ".0%"
     if len(plain):
         show(
             plain,
@@ -69,13 +70,16 @@ def print_summary(draws):
                 "Cases there": (draws["high seen"], ".2f"),
             },
         )
-        means = plain[["in order", "adaptive", "stated asked", "asked"]].mean()
-        print("Questions at equal regret: {:.2f} in one order, and {:.2f} adaptively.".format(*means[:2]))
-        print("Questions stated by the outer folds: {:.2f}. Asked: {:.2f}.".format(*means[2:]))
-        within = (changes["Change in sensitivity"][0].abs() <= 0.01) & (
-            changes["Change in specificity"][0].abs() <= 0.01
+        means = plain.mean(numeric_only=True)
+        print(
+            f"Questions stated by the outer folds: {means['stated asked']:.2f}. Asked: {means['asked']:.2f}."
         )
-        print(f"Single draws with both changes within 0.01: {within[plain.index].sum()} of {len(plain)}.\n")
+        for name in ("sensitivity", "specificity"):
+            stated = means[f"early stated {name}"] - means[f"whole stated {name}"]
+            print(
+                f"Change in {name} stated: {stated:+.4f}. Seen: {changes[f'Change in {name}'][0][plain.index].mean():+.4f}."
+            )
+        print(f"People whom the whole card refers and a stop clears: {draws['sent home'].sum():.0f}.\n")
     if len(priced):
         cost = {"Cost, whole": (draws["whole cost"], ".1f"), "Stopping": (draws["cost"], ".1f")}
         show(priced, cost | {"Share": (draws["cost"] / draws["whole cost"], ".0%")} | changes)
@@ -93,7 +97,7 @@ def main():
     cases, draws = (CASES[:1], 1) if options.quick else (CASES, options.draws)
     found = []
     for draw, case in product(range(draws), cases):
-        times = MORE_DRAWS.get(case[0], 1)
+        times = MORE_DRAWS.get(case[0], int(len(load(case[0]).y) >= case[1] + LEAST_UNSEEN))
         for number in range(draw * times, (draw + 1) * times):
             found += stored(options.store, *case, number)
     print(f"{draws} draws. {hardware()}\n")

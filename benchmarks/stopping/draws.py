@@ -3,7 +3,6 @@
 import numpy as np
 
 from benchmarks import tables
-from benchmarks.stopping.adaptive import questions_at_equal_regret
 from mcbpso_jax.export.fitting import fit_scorecard, fold_cards
 from mcbpso_jax.export.stopping import Learner, fit_stopping
 from mcbpso_jax.study.run import run_study
@@ -35,10 +34,10 @@ def specificity_at(y, scores, sensitivity):
 
 
 def run_draw(table, rows, draw, priced):
-    """The figures of the longest form and, with costs, also of the recommended one."""
+    """The figures of the recommended form and, with costs, also of the longest one."""
     result, *rest = run_study_of(table, rows, draw, priced)
     best = {m.length: m for m in sorted(result.contents.front, key=lambda m: m.search_scores["guide_fit"])}
-    members = {"longest": best[max(best)]} | ({"recommended": result.entry()} if priced else {})
+    members = {"recommended": result.entry()} | ({"longest": best[max(best)]} if priced else {})
     return [measure(result, member, best, *rest) | {"which": name} for name, member in members.items()]
 
 
@@ -60,6 +59,9 @@ def measure(result, member, best, seen, unseen, costs):
     high = totals >= np.quantile(totals, 1 - HIGH)
     found |= {"high risk": card.risk(totals[high]).mean(), "high seen": y[high].mean()}
     found |= {"asked": walk.asked.mean(), "whole": learner.count(walk.tally.applied).mean()}
+    found["whole stated sensitivity"] = early_entry.stopping.whole.sensitivity
+    found["whole stated specificity"] = early_entry.stopping.whole.specificity
+    found["sent home"] = np.sum((totals > card.threshold) & (walk.like < early.stopping.cut))
     found["stated asked"] = early_entry.stopping.questions.everyone.mean
     if costs:
         found |= {"cost": learner.price(walk.put).mean(), "whole cost": member.cost}
@@ -70,5 +72,4 @@ def measure(result, member, best, seen, unseen, costs):
             for length in sorted(best)
         ]
         found["fixed specificity"] = np.interp(found["asked"], sorted(best), fixed)
-        found["in order"], found["adaptive"] = questions_at_equal_regret(learner, early, walk)
     return {name: float(value) for name, value in found.items()}

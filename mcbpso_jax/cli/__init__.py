@@ -1,6 +1,7 @@
 """The `mcbpso` command. Commands import the library as they run, so `--help` never loads JAX."""
 
 import sys
+import warnings
 from io import TextIOWrapper
 from typing import Annotated, NoReturn
 
@@ -23,7 +24,8 @@ from mcbpso_jax.cli import (
     shorten,
     validate,
 )
-from mcbpso_jax.errors import InputError
+from mcbpso_jax.cli.repeats import RefusingRepeats
+from mcbpso_jax.errors import DataWarning, InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -42,7 +44,7 @@ for _module in (
     rules,
     price,
 ):
-    app.command(_module.__name__.rpartition(".")[2])(_module.command)
+    app.command(_module.__name__.rpartition(".")[2], cls=RefusingRepeats)(_module.command)
 
 _OUT_OF_MEMORY = (
     "Out of memory. Lower --particles, --max-items or --devices, or keep fewer columns (--exclude) "
@@ -72,7 +74,9 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
     interpreter.tune()
     try:
-        app(prog_name="mcbpso")
+        # Commands print these themselves.
+        with warnings.catch_warnings(action="ignore", category=DataWarning):
+            app(prog_name="mcbpso")
     except InputError as error:
         _fail(str(error))
     except OSError as error:

@@ -5,7 +5,7 @@ from pathlib import Path
 from mcbpso_jax.cli.console import say, show_table
 from mcbpso_jax.cli.summary import with_interval
 from mcbpso_jax.forms.scorecard import cut_off_total, group_cut_offs
-from mcbpso_jax.report.wording import measure_title
+from mcbpso_jax.report.wording import measure_title, stopping_change
 from mcbpso_jax.study.result import Result
 from mcbpso_jax.study.saving.schema import Member, Record
 
@@ -75,4 +75,5 @@ def _show_stopping(record: Record, member: Member) -> None:
     rows = [[title, *size, *(with_interval(own, name) for name in shares)] for title, size, own in forms]
     show_table("Beside fixed forms (95% intervals)", ["", *efforts, *map(str.capitalize, shares)], rows)
     say(f"Stopping early gives {early.same_verdict:.0%} of people the whole card's verdict.")
+    say(stopping_change(member.held_out, early.whole))
     say("Each fold chose its own questions, so its whole card may be longer or shorter than this one.")

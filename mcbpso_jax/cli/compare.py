@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 COMPARISON = "Comparison"
 
 Optimizers = Annotated[
-    str | None,
+    list[str] | None,
     option(
         "Such as balanced,nsga2,wolf,bat:s,pymoo. Default: balanced, paper, bee, firefly, glowworm, roach, "
         "bat, wolf, nsga2 and random.",
@@ -57,7 +57,7 @@ def command(
     codebook: opt.CodebookOption = None,
     missing: opt.Missing = None,
     where: opt.Where = None,
-    blanks: opt.Blanks = "signal",
+    blanks: opt.Blanks = "explained",
     encoding: opt.Encoding = None,
     sheet: opt.Sheet = None,
     weights: opt.Weights = None,
@@ -93,11 +93,11 @@ def command(
     from mcbpso_jax.survey import load_survey
     from mcbpso_jax.survey.files.drafts import protect_inputs
 
-    named = Rules.optimizers if optimizers is None else opt.split(optimizers)
+    named = Rules.optimizers if not optimizers else opt.split(optimizers)
     rules = Rules(optimizers=named, seeds=seeds, evaluations=evaluations, hint=hint, baseline=baseline)
     reading, settings = opt.reading_of(context), study.settings_of(context)
     protect_inputs([out / name for name in FILES], [data, costs, *reading.codebooks])
-    survey = load_survey(data, target, reading)
+    survey = settings.candidates(load_survey(data, target, reading))
     prepare(survey, settings)
     check_writable(out)
     with locked(out, wait=False):

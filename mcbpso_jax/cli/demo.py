@@ -16,6 +16,7 @@ def command(
     """Screen US adults for high HbA1c from questionnaire items (NHANES 2017-18)."""
     from mcbpso_jax.cli import runtime, saving
     from mcbpso_jax.cli.console import say
+    from mcbpso_jax.cli.outputs import Output
     from mcbpso_jax.cli.running import run_and_save
     from mcbpso_jax.demo import AUDIENCE, CREDIT, TARGET, WHERE, load_demo
     from mcbpso_jax.study.saving.locks import locked
@@ -33,5 +34,5 @@ def command(
     for path, frame in ((out / "adults.csv", table), (out / "codebook.csv", codebook)):
         if overwrite or not path.exists():
             with locked(out):
-                saving.write_output(path, csv_bytes(frame))
+                saving.write_output(Output(path, "demo", overwrite), csv_bytes(frame))
     say(f"To try the other commands, the data are in {out / 'adults.csv'} and {out / 'codebook.csv'}.")

@@ -9,7 +9,7 @@ from mcbpso_jax.cli.options import option, split
 def command(
     directory: opt.Saved,
     data: opt.Data,
-    items: Annotated[str, option("The items that the experts chose.", None, metavar="A,B,C")],
+    items: Annotated[list[str], option("The items that the experts chose.", None, metavar="A,B,C")],
 ) -> None:
     """Fit a form of your own items on the study's data, and add it to the result."""
     from mcbpso_jax.cli import runtime, saving

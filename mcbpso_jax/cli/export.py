@@ -29,6 +29,7 @@ def command(
     stop_early: Annotated[
         bool, option("Stop asking once the verdict is clear.", None, "--stop-early")
     ] = False,
+    overwrite: opt.Overwrite = False,
 ) -> None:
     """Write a form in whole points: for paper, REDCap, a phone's browser, or ODK and KoboToolbox."""
     from mcbpso_jax.cli import runtime, saving
@@ -49,6 +50,7 @@ def command(
             codebook=codebook or None,
             formats=opt.split(",".join(formats or DEFAULT_FORMATS)),
             stop_early=stop_early,
+            overwrite=overwrite,
         )
         result.save(directory, overwrite=True)
     show_notes(exported.notes)

@@ -69,7 +69,7 @@ def command(
     accept_gates: Annotated[
         bool, option("Write the proposed gates into the codebook's asked_if.", None, "--accept-gates")
     ] = False,
-    overwrite: Annotated[bool, option("Replace the file that --out names.", None, "--overwrite")] = False,
+    overwrite: opt.Overwrite = False,
     positive: opt.Positive = None,
     exclude: opt.Exclude = None,
     codebook: opt.CodebookOption = None,
@@ -77,13 +77,14 @@ def command(
     where: opt.Where = None,
     encoding: opt.Encoding = None,
     sheet: opt.Sheet = None,
-    blanks: opt.Blanks = "signal",
+    blanks: opt.Blanks = "explained",
     weights: opt.Weights = None,
     groups: opt.Groups = None,
     strata: opt.Strata = None,
 ) -> None:
     """Show how each column is read, propose skip rules, and write a codebook to edit."""
-    from mcbpso_jax.survey import inspect_table, write_csv
+    from mcbpso_jax.cli.outputs import Output
+    from mcbpso_jax.survey import csv_bytes, inspect_table
     from mcbpso_jax.survey.files.drafts import protect_inputs
 
     if accept_gates and out is None:
@@ -92,13 +93,9 @@ def command(
         raise InputError(f"The codebook is a CSV file, so --out must end in .csv, which {out.name} does not.")
     if out is not None:
         protect_inputs([out], [data, *(codebook or ())])
-        if out.exists() and not overwrite:
-            raise InputError(
-                f"{out} exists, and may hold your edits. Choose another name, or use --overwrite."
-            )
     reading = opt.reading_of(context)
     found = inspect_table(data, target, reading)
     _show(found, target is not None)
     if out is not None:
-        write_csv(found.codebook(accept_gates), out)
+        Output(out, "inspect", overwrite).write(csv_bytes(found.codebook(accept_gates)))
         say(f"Wrote {out}. Edit it, and pass it back with --codebook.")

@@ -30,6 +30,7 @@ READING, DESIGN = "Reading the data", "Survey design"
 
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A table with one row per person.")]
 Saved = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a saved result.")]
+Overwrite = Annotated[bool, option("Replace a file that this command did not write.", None, "--overwrite")]
 FormId = Annotated[
     str | None, option("A form's id. Default: the recommended one.", None, "--form", metavar="ID")
 ]
@@ -63,7 +64,10 @@ Sheet = Annotated[str | None, option("The sheet of a workbook.", READING, "--she
 Blanks = Annotated[
     str,
     option(
-        "signal (default): a blank may predict. fill: it may not.", READING, "--blanks", metavar="signal|fill"
+        "Which blanks may predict: explained (default), by skip logic or a refusal; signal, all; fill, none.",
+        READING,
+        "--blanks",
+        metavar="KIND",
     ),
 ]
 Weights = Annotated[str | None, option("Sampling weights.", DESIGN, "--weights", metavar="COLUMN")]

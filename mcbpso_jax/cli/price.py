@@ -21,10 +21,12 @@ def command(
         Path | None, option("Also write the table to this .csv or .xlsx file.", None, metavar="FILE")
     ] = None,
     encoding: opt.Encoding = None,
+    overwrite: opt.Overwrite = False,
 ) -> None:
     """Price a result's forms, or any list of subsets, and mark the dominated."""
     from mcbpso_jax.cli import runtime, saving
     from mcbpso_jax.cli.console import say, show_table
+    from mcbpso_jax.cli.outputs import Output
     from mcbpso_jax.errors import InputError
     from mcbpso_jax.survey import join_names
     from mcbpso_jax.survey.files.output import table_writer
@@ -51,7 +53,10 @@ def command(
     if any(name.startswith("search_") for name in table):
         say("That goes by the search scores, which are optimistic and are not performance.")
     if out is not None:
-        saving.write_output(out, table_writer(out)(table.assign(items=table["items"].map(join_names))))
+        saving.write_output(
+            Output(out, "price", overwrite),
+            table_writer(out)(table.assign(items=table["items"].map(join_names))),
+        )
         say(f"Wrote {out}.")
 
 

@@ -37,9 +37,11 @@ def command(
     id_column: opt.IdColumn = None,
     encoding: opt.Encoding = None,
     sheet: opt.Sheet = None,
+    overwrite: opt.Overwrite = False,
 ) -> None:
     """Print a result's if-then rules, or apply its three trees to new people."""
     from mcbpso_jax.cli import runtime, saving
+    from mcbpso_jax.cli.outputs import Output
 
     if (data is None) != (out is None and target is None):
         raise InputError("DATA goes with --out (to write the trees' votes) or --target (to judge the rules).")
@@ -65,7 +67,7 @@ def command(
             judged["new rows"] = knowledge.judge_table(table, target)
         if out is not None:
             votes = predict_votes(knowledge, result.form(), table, id_column)
-            saving.write_output(out, table_writer(out)(votes.table))
+            saving.write_output(Output(out, "rules", overwrite), table_writer(out)(votes.table))
             show_notes(votes.notes, stderr=True)
             say(f"The trees flag {votes.table['vote'].sum():,} of {len(votes.table):,} rows. Wrote {out}.")
     if out is None or target is not None:

@@ -37,9 +37,14 @@ def run_and_save(
     cache: Path | None,
 ) -> None:
     """Run a study with checkpoints in `out`, save it there, and print it. Traces are kept in `cache`."""
+    survey = settings.candidates(survey)
+    if resume:
+        survey = checkpoint.as_checkpointed(survey, out)
     settings = prepare(survey, settings)
     if resume and not overwrite and not checkpoint.has_checkpoint(out) and (out / storage.RECORD).exists():
         finished = load_result(out).contents
+        if finished.data.digest is not None:
+            survey = checkpoint.as_before(survey, finished.data.items, finished.data.digest)
         checkpoint.refuse_changes(finished.identity, checkpoint.identity(survey, settings))
         printer_of(finished).result(finished)
         say(f"\nThis run had already finished: {out / storage.REPORT}")

@@ -1,12 +1,10 @@
 """Setting up JAX for a command. The library itself changes no global setting."""
 
-import os
-import stat
-import sys
 from pathlib import Path
 
 from joblib import cpu_count
 
+from mcbpso_jax.cli.cache import cache_folder
 from mcbpso_jax.errors import InputError
 
 _MOST_CPU_DEVICES = 256
@@ -34,20 +32,4 @@ def start(devices: int | None = None) -> Path | None:
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     start_distributed()
-    return folder
-
-
-def cache_folder() -> Path | None:
-    """The folder for compiled code. It is executed when loaded, so nobody else may be able to write there."""
-    try:
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mcbpso-jax"
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        status = folder.stat()
-    except (OSError, RuntimeError):  # the latter where there is no home folder
-        return None
-    if sys.platform != "win32" and (
-        status.st_uid != os.getuid() or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
-    ):
-        print(f"Not caching compiled code: {folder} is not private to you.", file=sys.stderr)
-        return None
     return folder

@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mcbpso_jax.cli.console import say
+from mcbpso_jax.cli.outputs import Output
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.study.result import Result, load_result
 from mcbpso_jax.study.saving import storage
 from mcbpso_jax.study.saving.locks import is_writer, locked
-from mcbpso_jax.survey.files.drafts import protect_inputs, same_file, write_files
+from mcbpso_jax.survey.files.drafts import protect_inputs, same_file
 
 
 def check_output(out: Path | None, directory: Path, *inputs: Path | None) -> None:
@@ -27,9 +28,9 @@ def check_output(out: Path | None, directory: Path, *inputs: Path | None) -> Non
     storage.check_writable(out.parent)
 
 
-def write_output(out: Path, contents: bytes) -> None:
+def write_output(output: Output, contents: bytes) -> None:
     if is_writer():
-        write_files({out: contents})
+        output.write(contents)
 
 
 @contextmanager

@@ -18,7 +18,7 @@ def command(
     out: study.Out,
     codebook: opt.CodebookOption = None,
     scales: Annotated[
-        str | None, option("The codebook's scales to use. Default: all.", SCALE, metavar="A,B")
+        list[str] | None, option("The codebook's scales to use. Default: all.", SCALE, metavar="A,B")
     ] = None,
     reproduce: Annotated[
         str, option("Each subscale's total (default), or their sum.", SCALE, metavar="subscales|total")
@@ -38,16 +38,18 @@ def command(
     per_scale: study.PerScale = None,
     require: study.Require = None,
     exclude: Annotated[
-        str | None, option("Items that stay in the totals, but go on no form.", study.LIMITS, metavar="A,B")
+        list[str] | None,
+        option("Items that stay in the totals, but go on no form.", study.LIMITS, metavar="A,B"),
     ] = None,
     costs: study.Costs = None,
     budget: study.Budget = None,
     cut_off: Annotated[
-        str | None,
+        list[str] | None,
         option("The full total's clinical cut-off, or subscales'.", EVIDENCE, metavar="X|NAME=X,..."),
     ] = None,
     outside: Annotated[
-        str | None, option("Columns whose correlations with the totals to check.", EVIDENCE, metavar="A,B")
+        list[str] | None,
+        option("Columns whose correlations with the totals to check.", EVIDENCE, metavar="A,B"),
     ] = None,
     outer_folds: Annotated[
         int, option("Default: 5. With 0 there is no evidence.", EVIDENCE, metavar="N")
@@ -62,7 +64,7 @@ def command(
     strata: opt.Strata = None,
     optimizer: study.Optimizer = None,
     objectives: Annotated[
-        str | None, option("From items, redundancy, cost and scale_fit.", study.SEARCH, metavar="A,B")
+        list[str] | None, option("From items, redundancy, cost and scale_fit.", study.SEARCH, metavar="A,B")
     ] = None,
     particles: study.Particles = None,
     iterations: study.Iterations = None,
@@ -88,14 +90,18 @@ def command(
     run_and_save(survey, settings, out, resume=resume, overwrite=overwrite, cache=cache)
 
 
-def _cut_offs(text: str | None) -> float | dict[str, float] | None:
-    if text is None:
+def _cut_offs(given: list[str] | None) -> float | dict[str, float] | None:
+    if not given:
         return None
+    text = ",".join(given)
     try:
         if "=" not in text:
             return float(text)
-        return {name.strip(): float(value) for name, value in (part.split("=") for part in split(text))}
+        pairs = [(name.strip(), float(value)) for name, value in (part.split("=") for part in split(text))]
     except ValueError:
         raise InputError(
             f"--cut-off is {text!r}. Write one number, or pairs such as anxiety=8,stress=15."
         ) from None
+    if len({name.casefold() for name, _ in pairs}) < len(pairs):
+        raise InputError(f"--cut-off is {text!r}, which names a total twice. Give each one cut-off.")
+    return dict(pairs)

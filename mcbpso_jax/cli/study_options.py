@@ -23,7 +23,7 @@ Learner = Annotated[
     str | None, option("super, logistic, svm or knn; not for guided.", SEARCH, metavar="NAME")
 ]
 Objectives = Annotated[
-    str | None,
+    list[str] | None,
     option(
         "From items, redundancy, cost, guide_fit, pauc, two_way_pauc, auc, error, brier.",
         SEARCH,
@@ -54,7 +54,7 @@ MaxItems = Annotated[
 PerScale = Annotated[
     int | None, option("The least items from each of the codebook's scales.", LIMITS, metavar="N")
 ]
-Require = Annotated[str | None, option("Items that every form must have.", LIMITS, metavar="A,B")]
+Require = Annotated[list[str] | None, option("Items that every form must have.", LIMITS, metavar="A,B")]
 Costs = Annotated[Path | None, option("A table of the items' costs.", LIMITS, metavar="FILE")]
 Budget = Annotated[float | None, option("The most that a form may cost.", LIMITS, metavar="X")]
 
@@ -66,6 +66,9 @@ MinSpecificity = Annotated[
 ]
 Confidence = Annotated[
     float | None, option("How sure to be of that sensitivity, such as 0.9.", CUT_OFF, metavar="X")
+]
+PaperCutOff = Annotated[
+    bool, option("paper: its source's cut-off, which finds fewer new cases.", CUT_OFF, "--paper-cut-off")
 ]
 OuterFolds = Annotated[int, option("Default: 5. With 0 there is no estimate.", CUT_OFF, metavar="N")]
 Repeats = Annotated[

@@ -62,7 +62,7 @@ def show_added(record: Record, member: Member, beside: Member, directory: Path) 
     if member.estimate and beside.held_out:
         show_estimate("From the outer folds (95% intervals)", member.estimate, {beside.id: beside.held_out})
     if not record.folds:
-        say("The study has no outer folds, so there is no estimate and the cut-off is uncorrected.")
+        say("The study has no outer folds, so there is no estimate.")
     say(f"\n{member.note}", "yellow")
     say(f"Added to {directory}. Use it with --form {member.id}.")
 

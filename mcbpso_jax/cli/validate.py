@@ -35,10 +35,12 @@ def command(
     strata: opt.Strata = None,
     subgroups: opt.Subgroups = None,
     versus: opt.Versus = None,
+    overwrite: opt.Overwrite = False,
 ) -> None:
     """Measure a saved form on new labelled rows."""
     from mcbpso_jax.cli import runtime, saving
     from mcbpso_jax.cli.console import say, show_notes
+    from mcbpso_jax.cli.outputs import Output
     from mcbpso_jax.cli.printers import printer_of
     from mcbpso_jax.study.result import load_result
     from mcbpso_jax.study.validate import validate
@@ -46,8 +48,12 @@ def command(
     runtime.start()
     inputs, reading = (data, *(codebook or ())), opt.reading_of(context)
     saving.check_output(out, directory, *inputs)
+    output = out and Output(out, "validate", overwrite)
     with saving.holding(directory, *inputs) if recalibrate else nullcontext(load_result(directory)) as result:
         validation = validate(result, data, target, reading, form=form, recalibrate=recalibrate)
+        figures = json.dumps(validation.to_dict(), indent=1).encode()
+        if output:
+            output.check(figures)
         if recalibrate:
             result.save(directory, overwrite=True)
     show_notes(validation.notes, stderr=True)
@@ -56,5 +62,5 @@ def command(
     if recalibrate:
         say(f"\n{result.entry(validation.recalibrated).note}")
         say(f"It is saved beside the old one. Use it with --form {validation.recalibrated}.")
-    if out is not None:
-        saving.write_output(out, json.dumps(validation.to_dict(), indent=1).encode())
+    if output:
+        saving.write_output(output, figures)

@@ -24,6 +24,7 @@ from mcbpso_jax.study.run import outer_splits, prepare
 from mcbpso_jax.study.search import make_task
 from mcbpso_jax.study.settings import Settings
 from mcbpso_jax.survey import Reading, Survey, survey_from_arrays
+from mcbpso_jax.survey.notes import tell
 
 
 def compare_optimizers(
@@ -52,7 +53,7 @@ def compare_optimizers(
     if unknown := options.keys() - {field.name for field in fields(Settings)}:
         raise InputError(f"compare_optimizers has no option {min(unknown)!r}.")
     frame = as_frame(X)
-    cases = binary_outcome(y, frame, pos_label)[2]
+    cases = binary_outcome(y, frame, pos_label, codebook)[2]
     survey = survey_from_arrays(
         frame, cases, Reading(codebook=codebook), weights=sample_weight, groups=groups
     )
@@ -78,7 +79,9 @@ def run_comparison(
     if jax.process_count() > 1:
         raise InputError("A comparison runs in one process. Start it without MCBPSO_COORDINATOR.")
     given = settings if held_out is None else replace(settings, outer_folds=0)
+    survey = settings.candidates(survey)
     settings = prepare(survey, given)
+    tell(survey.notes)
     # A method's default particles and patience suit its own optimiser, so only those that were given apply.
     evaluations = rules.evaluations or settings.effort.n_particles * settings.effort.n_iterations
     allowance = Allowance(int(evaluations), given.n_particles, given.patience, rules.hint)

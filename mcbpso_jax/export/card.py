@@ -13,7 +13,7 @@ from mcbpso_jax.forms.form import Form
 from mcbpso_jax.study.experts import reload_survey, saved_settings
 from mcbpso_jax.study.result import Result
 from mcbpso_jax.study.saving.schema import Member
-from mcbpso_jax.survey import Reading, Survey, load_survey
+from mcbpso_jax.survey import Reading, Survey
 
 
 def name_of(result: Result, member: Member, stop_early: bool) -> str:
@@ -58,20 +58,16 @@ def _made(result: Result, member: Member, survey: Survey, stop_early: bool) -> t
 
 
 def _study_rows(result: Result, data: Any, codebook: Any) -> Survey:
-    """The folds are drawn again, so any other rows or order would let them see their held-out rows."""
     survey = reload_survey(result, data)
-    if survey.fingerprint() != result.contents.identity["data"]:
-        raise InputError(
-            "These are not the study's data: answers differ, or the rows or columns are in another order."
-        )
     if codebook is None:
         return survey
     if isinstance(data, Survey):
         raise InputError("A codebook cannot be laid over a survey that is read already. Pass the table.")
-    books = (*survey.reading.codebooks, *Reading(codebook=codebook).codebooks)
-    worded = load_survey(data, survey.outcome.name, replace(survey.reading, codebook=books))
+    changed = "The codebook changes how the data are read. Here it may only add wording and labels."
+    try:
+        worded = reload_survey(result, data, Reading(codebook=codebook).codebooks)
+    except InputError as error:
+        raise InputError(f"{changed} With it: {error}") from None
     if worded.fingerprint() != survey.fingerprint():
-        raise InputError(
-            "The codebook changes how the data are read. Here it may only add wording and labels."
-        )
+        raise InputError(changed)
     return worded

@@ -5,7 +5,7 @@ from math import ceil
 import numpy as np
 
 from mcbpso_jax.export.cautions import FOR_MAKERS, cautions
-from mcbpso_jax.export.layout import conditions, question_names, questions, unit_of
+from mcbpso_jax.export.layout import conditions, question_names, questions, skip_hint, unit_of
 from mcbpso_jax.export.words import audience
 from mcbpso_jax.forms.form import Form
 from mcbpso_jax.forms.scorecard import cut_off_total, group_cut_offs, highest_total
@@ -38,6 +38,8 @@ def page(result: Result, name: str) -> str:
             who=audience(form),
             entry_rule=form.entry and form.where and condition(parse_rule(form.where)),
             unit_of=unit_of,
+            skip_hint=skip_hint,
+            possible=form.encoder.possible,
             for_makers=FOR_MAKERS,
             form=form,
             group_cuts=group_cut_offs(form),

@@ -44,7 +44,10 @@ class CardSheet(Sheet):
         self._stop: str | None = None
         self._total: Formula = 0
         self._unanswered: list[Formula] = []
-        super().__init__(form, questions(form))
+        self._impossible: list[Formula] = []
+        bands = form.within and form.within.bands
+        of_bands = {bands.column: bands.possible} if bands and bands.possible else {}
+        super().__init__(form, questions(form), of_bands | form.encoder.possible)
 
     def endings(self) -> list[Ending]:
         figures, fields = "Total: {} points. Risk: about {}%.", (TOTAL, RISK)
@@ -62,6 +65,9 @@ class CardSheet(Sheet):
         return ("=", value(self._stop), 0) if self._stop else ALWAYS
 
     def _score(self, question: Question) -> None:
+        self._impossible += [
+            all_of([self._going, self._is_impossible(leaf)]) for leaf in question.item.leaves
+        ]
         if not question.tables:
             return
         points = sum_of(self._points(table) for table in question.tables)
@@ -110,7 +116,7 @@ class CardSheet(Sheet):
                 bands: Formula = table.bands[-1]
                 for edge, band in zip(table.edges[::-1], table.bands[-2::-1], strict=True):
                     bands = choose(("<", value(field.name), edge), band, bands)
-                terms.append((field.gives(0), bands))
+                terms.append((field.gives(0), choose(self._is_impossible(leaf), points[BLANK], bands)))
             given = sum_of(choose(test, worth, 0) for test, worth in terms)
         return choose(self.fields.skipped(leaf), points.get(NOT_ASKED, 0), given)
 
@@ -134,7 +140,7 @@ class CardSheet(Sheet):
         scored = [question for question in self.questions if question.tables]
         asked = [leaf for q in scored if q.item.role != "on record" for leaf in q.item.leaves]
         blank = all_of([self._going, self.applies(asked), *(self._is_marked(leaf, False) for leaf in asked)])
-        undecided = any_of([(">", value(UNANSWERED), form.max_unanswered), blank])
+        undecided = any_of([(">", value(UNANSWERED), form.max_unanswered), blank, *self._impossible])
         stops = [
             (all_of([("=", value(self._stop or ""), question.number), test]), stop)
             for question in scored
@@ -152,7 +158,10 @@ class CardSheet(Sheet):
         )
         risk = choose(self._going, ("percent", self._log_odds(total)), stop_risks)
         rule = f"Refer at {cut} or more{', unless the form stopped early' if stops else ''}."
-        empty = f"Empty if the form is blank or has more than {form.max_unanswered} unanswered."
+        empty = (
+            f"Empty if the form is blank, or has more than {form.max_unanswered} unanswered or an "
+            "impossible number."
+        )
         return [
             Calculation(TOTAL, self._total, "Total points", "" if own_cut else rule),
             *own_cut,

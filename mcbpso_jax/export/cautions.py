@@ -20,11 +20,12 @@ def cautions(result: Result, name: str) -> list[Note]:
     member, form = result.entry(name), result.form(name)
     floor = member.asked or result.contents.settings.min_sensitivity
     notes = warnings_for(member.estimate, floor, result.contents.data.labels)
-    if member.cut_off == "uncorrected":
-        text = (
-            "The study ran without outer folds, so this card's performance and the loss from rounding are "
-            "unknown. Its cut-off is uncorrected: expect a lower sensitivity than was asked for."
-        )
+    if not result.contents.folds and member.cut_off != "new rows":
+        text = "The study ran without outer folds, so this card's performance is unknown."
+        if member.cut_off == "uncorrected":
+            text += (
+                f" Its cut-off is uncorrected, and finds too few cases: export form {member.source} again."
+            )
         notes.append(Note("no_estimate", text, warning=True))
     if everyone := [name for name, cut in group_cut_offs(form).items() if not cut]:
         text = (

@@ -6,14 +6,16 @@ from typing import Any
 
 from mcbpso_jax.forms.form import Form
 from mcbpso_jax.survey import Item, Survey, parse_rule
-from mcbpso_jax.survey.cells import number_of, text_of
+from mcbpso_jax.survey.cells import key, number_of, text_of
 from mcbpso_jax.survey.codebook.entry import ITEM_TYPES, Entry
 from mcbpso_jax.survey.codebook.infer import infer_item
+from mcbpso_jax.survey.codebook.write_ins import own_words, pool_write_ins
 from mcbpso_jax.survey.expressions.nodes import ORDERINGS, Comparison, Junction, Rule
+from mcbpso_jax.survey.items import OTHER
 from mcbpso_jax.survey.loading.load import open_table
 from mcbpso_jax.survey.subgroups import NO_ANSWER
 
-OTHER = "something else"
+ELSE = "something else"
 # A column with more answers than this is asked only as its rule needs.
 _MOST_CHOICES = 30
 
@@ -23,10 +25,10 @@ def entry_questions(form: Any, survey: Survey, data: Any) -> tuple[Item, ...]:
 
     The study's rows all meet the rule, so the answers that fail it come from the whole table.
     """
-    every = [*(_comparisons(parse_rule(form.where)) if form.where else ())]
-    every += [test for rule in group_rules(form).values() for test in _comparisons(rule)]
+    every = [*(parse_rule(form.where).comparisons if form.where else ())]
+    every += [test for rule in group_rules(form).values() for test in rule.comparisons]
     names = tuple(dict.fromkeys(test.name for test in every))
-    whole = dict(_in_whole_table(data, survey, names)) if names and not isinstance(data, Survey) else {}
+    whole = dict(_in_whole_table(data, survey, every)) if names and not isinstance(data, Survey) else {}
     asked = []
     for name in names:
         tests = [test for test in every if test.name == name]
@@ -49,23 +51,25 @@ def group_rules(form: Form) -> dict[str, Rule]:
     between = [Junction("and", ends) for ends in zip(from_cut, under[1:], strict=False)]
     rules = dict(zip(bands.ranges, [*under[:1], *between, *from_cut[-1:]], strict=True))
     rules |= {name: Comparison(bands.column, "in", (answer,)) for answer, name in bands.named}
+    for answer, name in bands.named:
+        if (
+            key(answer) == OTHER and not bands.cuts
+        ):  # as when scoring, it takes any answer that has no subgroup
+            rules[name] = Comparison(bands.column, "not in", tuple(a for a, _ in bands.named if a != answer))
     rules[NO_ANSWER] = Comparison(bands.column, "is blank")
     return {name: rule for name, rule in rules.items() if name in form.within.thresholds}
 
 
-def _comparisons(rule: Rule) -> list[Comparison]:
-    if isinstance(rule, Comparison):
-        return [rule]
-    return [test for part in rule.parts for test in _comparisons(part)]
-
-
-def _in_whole_table(data: Any, survey: Survey, names: tuple[str, ...]) -> Iterator[tuple[str, Item]]:
+def _in_whole_table(data: Any, survey: Survey, tests: list[Comparison]) -> Iterator[tuple[str, Item]]:
     table, codebook = open_table(data, survey.reading)
-    for name in names:
+    for name in dict.fromkeys(test.name for test in tests):
         if column := table.names.get(name):
             entry = codebook.get(column, Entry())
             entry = replace(entry, type=entry.type if entry.type in ITEM_TYPES else None)
             cells = table.cells(column).answers(entry.missing or (), entry.levels or ())
+            named = [value for test in tests if test.name == name for value in test.values]
+            if words := own_words(name, cells, entry, table.people, named):
+                cells, entry = pool_write_ins(cells, entry, words)
             yield name, infer_item(name, cells, entry, blanks=False)[0]
 
 
@@ -80,12 +84,12 @@ def _standing_alone(item: Item, tests: list[Comparison]) -> Item:
     # A rule names a coded answer by both its code and its label.
     labels = {label for _, label in item.value_labels}
     levels = tuple(text for text in named if text not in labels or number_of(text) is not None)
-    return replace(item, type="nominal", levels=levels or item.answers[:1], off_scale=(OTHER,))
+    return replace(item, type="nominal", levels=levels or item.answers[:1], off_scale=(ELSE,))
 
 
 def _with_answers(item: Item, full: Item | None) -> Item:
     """The item with the whole table's other answers after its own, or else with one choice for them all."""
     if item.type == "numeric" or item.tick:
         return item
-    others = full.answers if full and full.type != "numeric" else (OTHER,)
+    others = full.answers if full and full.type != "numeric" else (ELSE,)
     return replace(item, off_scale=(*item.off_scale, *(a for a in others if item.code_of(a) is None)))

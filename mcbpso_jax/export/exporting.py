@@ -1,6 +1,7 @@
 """The whole export: check the data, make the scorecard, add it to the result, and write its files."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,8 @@ from mcbpso_jax.study.result import Result
 from mcbpso_jax.study.saving.locks import is_writer
 from mcbpso_jax.study.saving.storage import check_writable
 from mcbpso_jax.survey import Note, Reading
-from mcbpso_jax.survey.files.drafts import protect_inputs, write_files
-from mcbpso_jax.survey.notes import listing
+from mcbpso_jax.survey.files.drafts import protect_inputs, protect_others, write_files
+from mcbpso_jax.survey.notes import listing, tell
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def export_form(
     codebook: Any = None,
     formats: str | Iterable[str] = DEFAULT_FORMATS,
     stop_early: bool = False,
+    overwrite: bool = False,
 ) -> Exported:
     """Write a form as a scorecard in whole points, and add the scorecard to the result as a form.
 
@@ -60,6 +62,7 @@ def export_form(
         codebook: one or more codebooks, laid over the study's, that add wording and labels.
         formats: any of scorecard, redcap, web and xlsform.
         stop_early: order the questions, and stop once the rest are unlikely to change the verdict.
+        overwrite: replace files even if they are not this form's earlier export, as it was written.
     """
     result, out, kinds = result_of(source), Path(out), _formats(formats)
     member, kit = result.entry(form), kit_of(result)
@@ -68,15 +71,26 @@ def export_form(
     check_writable(out)
     protect_inputs(paths.values(), [data, *Reading(codebook=codebook).codebooks])
 
-    result.put(name, *kit.make(result, member, name, data, codebook, stop_early))
-
-    notes, files = kit.cautions(result, name), {}
+    # The result itself changes only once it is certain that the files can be written.
+    made = copy(result)
+    made.forms = dict(result.forms)
+    made.put(name, *kit.make(result, member, name, data, codebook, stop_early))
+    notes, files = kit.cautions(made, name), {}
     for kind in kinds:
-        files[paths[kind.name]], own_notes = kind.render(result, name)
+        files[paths[kind.name]], own_notes = kind.render(made, name)
         notes += own_notes
+
+    def is_earlier_export(path: Path, present: bytes) -> bool:
+        kind = next(kind for kind in kinds if paths[kind.name] == path)
+        return name in result.forms and present == kind.render(result, name)[0]
+
     if is_writer():
+        if not overwrite:
+            protect_others(files, is_earlier_export)
         write_files(files)
+    result.put(name, made.entry(name), made.form(name))
     notes += _stale_notes(result, name, out, kinds)
+    tell(notes)
     return Exported(name, paths.get("scorecard"), paths.get("redcap"), tuple(notes), paths)
 
 

@@ -17,14 +17,14 @@ from mcbpso_jax.evaluation.figures import Measures
 from mcbpso_jax.export.fold_cards import FoldCard, FoldCards
 from mcbpso_jax.export.rounding import Rounded, round_model, roundings
 from mcbpso_jax.forms.calibration import fit_calibration, moments
-from mcbpso_jax.forms.cutoff import FLAG_EVERYONE, Floor
+from mcbpso_jax.forms.cutoff import FLAG_EVERYONE
 from mcbpso_jax.forms.form import Form
 from mcbpso_jax.forms.group_cutoffs import GroupCutOffs, each_group
 from mcbpso_jax.learners.models.additive import AdditiveModel
-from mcbpso_jax.study.checks import item_mask
 from mcbpso_jax.study.experts import OPTIMISTIC, saved_settings
+from mcbpso_jax.study.limits import item_mask
 from mcbpso_jax.study.pooled import Among, Pooled
-from mcbpso_jax.study.refits import chosen_as, matching_items
+from mcbpso_jax.study.refits import chosen_as, items_by_fold
 from mcbpso_jax.study.result import Result
 from mcbpso_jax.study.run import outer_splits
 from mcbpso_jax.study.saving.schema import Change, Member, Rounding
@@ -38,11 +38,11 @@ OVERSHOOT, _SCALES = 0.01, 5
 
 
 def fold_cards(result: Result, member: Member, survey: Survey) -> FoldCards | None:
-    """The cards that stand for a member's in the outer folds, if the study has any."""
+    """The cards that stand for a member's in the study's folds, unless it has too few cases for any."""
     settings = saved_settings(result, survey, additive=_needs_refit(result, member))
     cards = []
-    for split, saved in zip(outer_splits(survey, settings), result.contents.folds, strict=True):
-        encoder, model = _fit(split.training, settings, split.seed, matching_items(result, member, saved))
+    for split, items in zip(outer_splits(survey, settings), items_by_fold(result, member), strict=False):
+        encoder, model = _fit(split.training, settings, split.seed, items)
         exact = model.score(encoder.matrix(split.training)), model.score(encoder.matrix(split.held_out))
         cards.append(
             FoldCard(split, round_model(encoder, model.coef, model.intercept, split.training), exact)
@@ -66,11 +66,8 @@ def fit_scorecard(
     if folds:
         scorecard = _cross_fitted(plain, totals, folds)
     else:
-        floor = Floor(settings.min_sensitivity)
         calibration = fit_calibration(totals, survey.y, survey.weights)
-        threshold = floor.threshold(survey.y, totals, survey.weights, calibration, card.model.scale)
-        cut = card.model.scale.shown_cut_off(threshold)[0]
-        scorecard = replace(plain, threshold=_threshold(int(cut)), calibration=calibration)
+        scorecard = replace(plain, threshold=FLAG_EVERYONE, calibration=calibration)
     entry = member.derived(
         origin="scorecard",
         source=member.id,
@@ -78,7 +75,7 @@ def fit_scorecard(
         model=card.model.kind,
         threshold=scorecard.threshold,
         group_thresholds=scorecard.within and scorecard.within.thresholds,
-        cut_off="cross-fitted" if folds else "uncorrected",
+        cut_off="cross-fitted",
         estimate=None,
         rounding=None,
         refitted=refit,
@@ -86,7 +83,7 @@ def fit_scorecard(
         usual_total=int(np.quantile(totals, 0.99, method="higher")),
         note=_note(result, member, refit),
     )
-    return _measured(entry, scorecard, totals, folds) if folds else entry, scorecard
+    return _measured(entry, scorecard, totals, folds) if folds and settings.outer_folds else entry, scorecard
 
 
 def reworded(encoder: Encoder, survey: Survey) -> Encoder:

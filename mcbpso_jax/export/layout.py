@@ -43,6 +43,11 @@ def unit_of(leaf: Item) -> str:
     return leaf.label if leaf.type == "numeric" and worded else ""
 
 
+def skip_hint(leaf: Item) -> str:
+    """When to leave a question unanswered, if the study's people did so by a rule that no codebook states."""
+    return f"Give no answer here if {leaf.skipped_if}." if leaf.skipped_if else ""
+
+
 def in_sequence(items: Sequence[Item], columns: Iterable[str]) -> list[Item]:
     """The items that hold these columns, each after the items that it depends on, and those."""
     owner = {name: item for item in items for name in (item.name, *item.sources)}

@@ -5,11 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from mcbpso_jax.export.layout import Question, in_sequence
-from mcbpso_jax.export.logic.expressions import NOTHING, Formula, all_of, any_of, choose, sum_of, value
+from mcbpso_jax.export.logic.expressions import (
+    ALWAYS,
+    NEVER,
+    NOTHING,
+    Formula,
+    all_of,
+    any_of,
+    choose,
+    sum_of,
+    value,
+)
 from mcbpso_jax.export.logic.sheet import FLAGGED, TOTAL, Calculation, Ending, Sheet
 from mcbpso_jax.export.words import UNDECIDED, audience
-from mcbpso_jax.scales.form import Line, ScaleForm
-from mcbpso_jax.scales.keys import WIDEST_RATING
+from mcbpso_jax.scales.form import Line, ScaleForm, possible_numbers
 from mcbpso_jax.scales.totals import SHORT_SHARE, WHOLE, Key
 from mcbpso_jax.survey import Item
 from mcbpso_jax.survey.cells import text_of
@@ -23,7 +32,7 @@ _DECIMALS = 2
 
 def with_choices(item: Item, key: Key | None) -> Item:
     """A rating that was read as a number, as the choices that it was."""
-    if key is None or item.type != "numeric" or not key.whole or key.high - key.low > WIDEST_RATING:
+    if key is None or item.type != "numeric" or not key.is_rating:
         return item
     return replace(item, type="ordinal", levels=tuple(map(text_of, np.arange(key.low, key.high + 1))))
 
@@ -39,7 +48,7 @@ class ScaleSheet(Sheet):
         who = f" It is only for people whose {audience(form)}." if form.where else ""
         self.title = f"Short form for {name}"
         self.about = f"This form estimates what a longer one would give.{who}"
-        super().__init__(form, _questions(form))
+        super().__init__(form, _questions(form), possible_numbers(form.encoder.leaves, form.keys.values()))
 
     def points(self, item: Item) -> list[tuple[str, float]]:
         """Each choice of a scored item, with its points. A number has none."""
@@ -109,8 +118,13 @@ class ScaleSheet(Sheet):
             )
             for key, weight, has, above in steps
         )
+        wrong = any_of(self._is_impossible(q.item) for q in self.questions if q.item.name in line.weights)
         enough = all_of(
-            [self._eligible, (">=", sum_of(has for _, _, has, _ in steps), SHORT_SHARE * len(steps))]
+            [
+                self._eligible,
+                ALWAYS if wrong == NEVER else ("=", choose(wrong, 1, 0), 0),
+                (">=", sum_of(has for _, _, has, _ in steps), SHORT_SHARE * len(steps)),
+            ]
         )
         full = value(estimate)
         if line.range:

@@ -14,7 +14,7 @@ from mcbpso_jax.evaluation.effort import EarlyStopping, Effort, effort
 from mcbpso_jax.export.fold_cards import FoldCards
 from mcbpso_jax.export.layout import in_sequence
 from mcbpso_jax.forms.form import Form
-from mcbpso_jax.forms.scorecard import cut_off_total, highest_total
+from mcbpso_jax.forms.scorecard import cut_off_total, highest_total, read_card
 from mcbpso_jax.forms.stopping.learning import Course, learn_bounds, learn_order
 from mcbpso_jax.forms.stopping.rule import Step, Stop, Stopping, Walk
 from mcbpso_jax.forms.stopping.tally import first_stop
@@ -46,11 +46,14 @@ def fit_stopping(
         raise InputError("This form's card refers everyone, so there is no verdict to reach early.")
     learner = Learner(card, survey, costs, cut)
     form = replace(card, threshold=cut - 0.5, stopping=learner.rule(cut))
-    note = f"{entry.note} It stops once the remaining questions are unlikely to change the verdict."
+    note = (
+        f"{entry.note} It clears early only those who can no longer reach the cut-off, and refers early "
+        "those who very likely will."
+    )
     entry = entry.derived(
         origin="stopping", threshold=form.threshold, estimate=None, rounding=None, note=note
     )
-    return _measured(entry, card, costs, folds) if folds else entry, form
+    return _measured(entry, card, costs, folds) if folds and folds.settings.outer_folds else entry, form
 
 
 class Learner:
@@ -76,9 +79,11 @@ class Learner:
             0 if name in first else 1 if all(recorded[other] for other in reached([item], needs)) else 2
             for item, name in enumerate(card.items)
         ]
+        worth = {table.leaf.name: table.most for table in read_card(card)}
         self.course = Course(
             tally=card.tally(rows),
             weights=np.ones(len(rows.y)) if rows.weights is None else rows.weights / rows.weights.mean(),
+            most=np.array([sum(worth[name] for name in item.sources) for item in card.encoder.items]),
             risks=card.risk(np.arange(max(highest_total(card), cut) + 2)),
             burden=self._burden,
             needs=list(needs.values()),
@@ -111,7 +116,7 @@ class Learner:
         low, high = learn_bounds(course, self.order, cut)
         running, totals = tally.running, np.arange(len(course.risks))
         last, referred = first_stop(running, tally.may_stop, low, high)
-        most = np.cumsum(tally.points.max(axis=0))
+        most = np.cumsum(course.most[self.order])
 
         def stop(step: int, refers: bool) -> Stop | None:
             bound = int((high if refers else low)[step])

@@ -11,7 +11,7 @@ IN_PLACE = "Or, in place of a number"
 OUTSIDE = "The form goes on only if the answers so far show that it is for this person."
 REFER = "Refer for a proper check."
 CLEAR = "No referral on these answers."
-UNDECIDED = "Too few questions were answered to give a result."
+UNDECIDED = "There is no result: too few questions were answered, or a number cannot be right."
 
 
 def audience(form: Any) -> str:

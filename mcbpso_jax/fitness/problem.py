@@ -22,6 +22,7 @@ class Problem:
         min_sensitivity: the lower edge of the partial AUC's band.
         min_specificity: the second floor of the two-way partial AUC.
         ramps: bool (columns,): those that bend the effect of the last column before them that is not one.
+        imputed: `X` with unexplained blanks drawn from other rows, if it has any. See `for_flexible_models`.
     """
 
     X: np.ndarray
@@ -33,6 +34,7 @@ class Problem:
     min_sensitivity: float = 0.8
     min_specificity: float = 0.5
     ramps: np.ndarray | None = None
+    imputed: np.ndarray | None = None
 
     def columns(self, mask: np.ndarray) -> np.ndarray:
         """The indices of the columns of the items in one mask."""
@@ -42,7 +44,12 @@ class Problem:
         """The same problem on some of the rows."""
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
         groups = None if self.groups is None else self.groups[rows]
-        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights, groups=groups)
+        imputed = None if self.imputed is None else self.imputed[rows]
+        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights, groups=groups, imputed=imputed)
+
+    def for_flexible_models(self) -> "Problem":
+        """The problem to fit a model to if it is not additive, and so could tell a blank from an answer."""
+        return self if self.imputed is None else replace(self, X=self.imputed, imputed=None)
 
 
 @runtime_checkable

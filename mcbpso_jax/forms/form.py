@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,12 +24,13 @@ from mcbpso_jax.survey import (
     Outcome,
     Survey,
     Table,
+    join_names,
     read_table,
     rule_columns,
     rule_verdicts,
 )
 
-OUTPUT_COLUMNS = ("score", "risk", "flagged", "unanswered", "asked", "eligible")
+OUTPUT_COLUMNS = ("score", "risk", "flagged", "unanswered", "asked", "eligible", "impossible")
 FIXED_CUT_OFF = (
     "A form that stops early cannot be given another cut-off, since its stops were chosen for this one. "
     "Change the cut-off of the form that it was made from, and export that with --stop-early."
@@ -45,17 +46,38 @@ class Predictions:
 
     @classmethod
     def of(
-        cls, frame: pd.DataFrame, notes: list[Note], table: Table, where: str | None, id_column: str | None
+        cls,
+        frame: pd.DataFrame,
+        notes: list[Note],
+        table: Table,
+        where: str | None,
+        id_column: str | None,
+        impossible: Mapping[str, np.ndarray],
     ) -> "Predictions":
-        """A form's columns for a table's rows, with whom the form is for and each row's identifier."""
+        """A form's columns, with whom it is for, each row's identifier, and what in it is `impossible`."""
         if where is not None:
-            frame["eligible"], more = _eligibility(where, table)
+            frame["eligible"], more = _eligibility(where, table, impossible)
             notes = notes + more
+        named = np.full(len(frame), "", object)
+        for name, rows in impossible.items():
+            named[rows] += f";{join_names([name])}"
+        frame["impossible"] = pd.Series(named, dtype=str).str[1:]
         if id_column is not None:
             id_column = table.names.find(id_column, "--id")
             name = f"id_{id_column}" if id_column in (*OUTPUT_COLUMNS, *frame) else id_column
             frame.insert(0, name, np.asarray(table.text(id_column)))
         return cls(frame, tuple(notes))
+
+
+class Judged(NamedTuple):
+    """A table's rows under a form. Unless `undecided`, one is flagged if its score is above its cut-off."""
+
+    answers: Answers
+    scores: np.ndarray
+    cut_offs: np.ndarray
+    undecided: np.ndarray
+    impossible: dict[str, np.ndarray]
+    notes: list[Note]
 
 
 @dataclass(frozen=True)
@@ -122,17 +144,62 @@ class Form:
     def risk(self, scores: np.ndarray) -> np.ndarray:
         return self.calibration(self.model.scale.logits(scores))
 
-    def cut_offs(self, data: Any) -> np.ndarray | float:
-        """The threshold, or each row's if subgroups have their own."""
+    def cut_offs(self, table: Table) -> np.ndarray:
+        """Each row's threshold, which is its subgroup's if they have their own."""
         if self.within is None:
-            return self.threshold
-        return self.within.of(
-            self.within.bands.assign(read_table(data, version=self.encoder.version)), self.threshold
-        )
+            return np.full(len(table.frame), self.threshold)
+        return self.within.of(self.within.bands.assign(table), self.threshold)
 
     def undecided(self, answers: Answers) -> np.ndarray:
         """The rows that answered too little to be given a verdict."""
         return (answers.unanswered > self.max_unanswered) | answers.blank
+
+    def _score_range(self, answers: Answers, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the most that each row could score, whatever its impossible values really were."""
+        least, most = scores.copy(), scores.copy()
+        for source, rows in answers.impossible.items():
+            for bound, extreme in zip(
+                (least, most), self._extremes(answers, source, scores[rows]), strict=True
+            ):
+                bound[rows] += extreme - scores[rows]
+        if self.stopping or not self.model.additive:  # the effects of several do not add up
+            several = np.sum([np.zeros(len(scores)), *answers.impossible.values()], axis=0) > 1
+            least[several], most[several] = -np.inf, np.inf
+        return least, most
+
+    def _extremes(self, answers: Answers, source: str, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        least = most = scores
+        for other in map(self.score, self.encoder.in_place_of(answers, source)):
+            least, most = np.minimum(least, other), np.maximum(most, other)
+        return least, most
+
+    def judge(self, table: Table) -> Judged:
+        """Read and score a table's rows, and find those that can be given no verdict."""
+        answers = self.as_put(self.encoder.read(table))
+        scores, cut_offs, impossible = self.score(answers), self.cut_offs(table), dict(answers.impossible)
+        lowest = highest = cut_offs
+        if self.within is not None:
+            column, every = self.within.bands.column, [self.threshold, *self.within.thresholds.values()]
+            if (rows := self.within.bands.impossible(table) | impossible.get(column, False)).any():
+                impossible[column] = rows
+                lowest, highest = (np.where(rows, end(every), cut_offs) for end in (min, max))
+        least, most = self._score_range(answers, scores)
+        too_little, could_turn = self.undecided(answers), (least <= highest) & (most > lowest)
+        reasons = {
+            f"are blank or have more than {self.max_unanswered} of the form's {len(self.items)} items "
+            "unanswered": too_little,
+            "have an impossible value on which the verdict could turn": could_turn & ~too_little,
+        }
+        notes = [
+            Note(
+                "undecided", f"{rows.sum():,} of {len(rows):,} rows {why}, and get no verdict.", warning=True
+            )
+            for why, rows in reasons.items()
+            if rows.any()
+        ]
+        return Judged(
+            answers, scores, cut_offs, too_little | could_turn, impossible, [*answers.notes, *notes]
+        )
 
     def predict(
         self,
@@ -144,27 +211,19 @@ class Form:
     ) -> Predictions:
         """Score a file or a DataFrame.
 
-        The table has `score`, `risk`, `flagged` and `unanswered`, and `eligible` if the form is not for
-        everyone. `flagged` is empty where too many items are unanswered. For a form that stops early,
-        `score` is the total at the stop, and `asked` is the number of questions put.
+        The table has `score`, `risk`, `flagged` and `unanswered`, `eligible` if the form is not for everyone,
+        and `impossible`, which names the columns whose values could not be used. `flagged` is empty where too
+        many items are unanswered, or where the verdict could turn on such a value. For a form that stops
+        early, `score` is the total at the stop, and `asked` is the number of questions put.
         """
         table = read_table(data, encoding=encoding, sheet=sheet, version=self.encoder.version)
-        answers = self.as_put(self.encoder.read(table))
-        scores, undecided = self.score(answers), self.undecided(answers)
-        notes = list(answers.notes)
+        answers, scores, cut_offs, undecided, impossible, notes = self.judge(table)
         frame = pd.DataFrame({"score": scores, "risk": self.risk(scores)})
-        frame["flagged"] = pd.Series(scores > self.cut_offs(table), dtype="Int64").mask(undecided)
+        frame["flagged"] = pd.Series(scores > cut_offs, dtype="Int64").mask(undecided)
         frame["unanswered"] = answers.unanswered
         if self.stopping:
             frame["score"], frame["asked"] = self.walk(answers).total.astype(float), answers.asked
-        if undecided.any():
-            text = (
-                f"{undecided.sum():,} of {len(frame):,} rows are blank or have more than "
-                f"{self.max_unanswered} of the form's {len(self.items)} items unanswered, and get no "
-                "verdict: `flagged` is empty."
-            )
-            notes.append(Note("undecided", text, warning=True))
-        return Predictions.of(frame, notes, table, self.where, id_column)
+        return Predictions.of(frame, notes, table, self.where, id_column, impossible)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """What is saved beside `to_dict`."""
@@ -193,13 +252,17 @@ class Form:
         )
 
 
-def _eligibility(rule: str, table: Table) -> tuple[pd.Series, list[Note]]:
+def _eligibility(
+    rule: str, table: Table, impossible: Mapping[str, np.ndarray]
+) -> tuple[pd.Series, list[Note]]:
     """1 for a row that the form is for, 0 for one that it is not for, empty where the row does not say."""
     eligible = pd.Series(pd.NA, index=range(len(table.frame)), dtype="Int64")
     if absent := [name for name in rule_columns(rule) if table.names.get(name) is None]:
         text = f"Without {', '.join(absent)} that cannot be checked, so `eligible` is empty."
     else:
         inside, outside = rule_verdicts(rule, table)
+        for name in set(rule_columns(rule)) & set(impossible):
+            inside = inside & ~impossible[name]
         eligible[inside], eligible[outside] = 1, 0
         if inside.all():
             return eligible, []

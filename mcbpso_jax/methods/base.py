@@ -27,17 +27,17 @@ class Phrases(NamedTuple):
 
 @dataclass(frozen=True)
 class OwnCutOff:
-    """A cut-off that a method sets for itself, in place of the cross-fitted one.
+    """The cut-off that a method's source describes. It is used only on request, to reproduce that source.
 
     Attributes:
         kind: its name in a result.
-        threshold: takes the problem and a form's out-of-fold scores.
+        threshold: takes the search's evaluator, its problem and a form's mask.
         description: for the methods paragraph. `{floor}` stands for the least sensitivity.
         caveat: what a reader of the form should know.
     """
 
     kind: str
-    threshold: Callable[[Problem, np.ndarray], float]
+    threshold: Callable[[Any, Problem, np.ndarray], float]
     description: str
     caveat: str
 
@@ -120,7 +120,7 @@ class Method(Searcher):
     """A way of finding forms that screen.
 
     Attributes:
-        cut_off: its own, or None for the cross-fitted one.
+        cut_off: its source's own, if that has one.
         progress_caption: what the figure of its search's progress shows.
         shows_fold_mean: whether to report the partial AUC averaged over folds, beside the pooled one.
     """
@@ -134,12 +134,13 @@ class Method(Searcher):
         """The model of all items, beside which forms are shown."""
 
     @abstractmethod
-    def development_scores(self, evaluator: Any, problem: Problem, mask: np.ndarray) -> np.ndarray:
-        """The least optimistic scores that a form has for the rows which chose it."""
-
-    @abstractmethod
     def stand_ins(self, evaluator: Any, task: Task, mask: np.ndarray) -> dict[int, list[tuple[int, float]]]:
         """For each item of a form, the items that could replace it and the share of fit that they keep."""
+
+    def rule(self, options: Options) -> str:
+        """`recommend` in words."""
+        names = options.objective_names
+        return front.rule(names[-1], options.costs is not None, front.own_objectives(names))
 
     def item_scores(self, task: Task) -> tuple[np.ndarray, np.ndarray] | None:
         """Each item's symmetric uncertainty and score, if the method ranks single items."""

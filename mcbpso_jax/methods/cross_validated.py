@@ -30,19 +30,17 @@ class CrossValidated(Method):
             "smote": options.smote != "off",
             "legal": (encoder.legal_values(), encoder.exclusive) if options.smote == "legal" else None,
         }
+        problem = task.problem if options.learner == "logistic" else task.problem.for_flexible_models()
         if hasattr(options.learner, "get_params"):
             from mcbpso_jax.fitness.baseline import BaselineWrapper
 
-            return BaselineWrapper(task.problem, options.learner, **shared)
+            return BaselineWrapper(problem, options.learner, **shared)
         from mcbpso_jax.fitness.wrapper import Wrapper
 
-        return Wrapper(task.problem, options.learner, pad_to=task.pad_to, **shared)
+        return Wrapper(problem, options.learner, pad_to=task.pad_to, **shared)
 
     def all_items(self, evaluator: Any, problem: Problem) -> Any:
         return evaluator.fit(np.ones(problem.n_items, bool))
-
-    def development_scores(self, evaluator: Any, problem: Problem, mask: np.ndarray) -> np.ndarray:
-        return np.asarray(evaluator.out_of_fold(mask), float)
 
     def stand_ins(self, evaluator: Any, task: Task, mask: np.ndarray) -> dict[int, list[tuple[int, float]]]:
         return Projection(task.problem, seed=task.seed).stand_ins(mask)

@@ -1,6 +1,7 @@
 """Which of a search's subsets become forms, and which form is recommended."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -128,6 +129,41 @@ def matching_form(member: Subset, own: Sequence[Subset], other: Sequence[Subset]
     limits = member.length, np.inf if member.cost is None else member.cost
     shortfall = _losses_within([member], measure, *limits)[0] - _losses_within(own, measure, *limits).min()
     return best_within(other, measure, *limits, shortfall)
+
+
+def rechosen(
+    items: Sequence[str],
+    own: Sequence[Subset],
+    other: Sequence[Subset],
+    counterpart: Callable[[int], int],
+    kind: Callable[[str], object] = lambda item: None,
+) -> list[str]:
+    """What someone would have chosen for `items`, had they seen the `other` front and not their `own`.
+
+    Items that they share with the nearest form of `own` count as taken from it. That very form becomes its
+    counterpart. Otherwise a shared item that the other search did not pick gives way to one that it did.
+
+    Args:
+        counterpart: from the index of a form of `own` to that of the form of `other` which stands for it.
+        kind: an item gives way only to one of its own kind.
+    """
+    wanted = set(items)
+    nearest = max(
+        range(len(own)), key=lambda i: len(wanted & {*own[i].items}) / len(wanted | {*own[i].items})
+    )
+    taken, theirs = own[nearest].items, other[counterpart(nearest)].items
+    if wanted == set(taken):
+        return list(theirs)
+    if wanted > set(taken):
+        return list(dict.fromkeys([*theirs, *(item for item in items if item not in taken)]))
+    # An item that the other search put on more of its forms is a surer pick, and so comes first.
+    times = Counter(item for form in other for item in form.items)
+    spare = sorted((item for item in theirs if item not in {*taken, *wanted}), key=lambda item: -times[item])
+    found = []
+    for item in items:
+        swaps = [new for new in spare if kind(new) == kind(item) and new not in found]
+        found.append(swaps[0] if swaps and item in taken and item not in theirs else item)
+    return found
 
 
 def best_within(

@@ -37,7 +37,7 @@ class Guided(Method):
         "max_items": 10,
         "rules": False,
     }
-    accepts = ("confidence", "patience")
+    accepts = ("patience",)
     measures = MEASURES
     bends = True
     # Counting on all rows would dwarf the guide's closed form.
@@ -67,9 +67,6 @@ class Guided(Method):
 
     def all_items(self, evaluator: Projection, problem: Problem) -> guide.Guide:
         return evaluator.guide
-
-    def development_scores(self, evaluator: Projection, problem: Problem, mask: np.ndarray) -> np.ndarray:
-        return evaluator.fit(mask).score(problem.X[:, problem.columns(mask)])
 
     def stand_ins(self, evaluator: Any, task: Task, mask: np.ndarray) -> dict[int, list[tuple[int, float]]]:
         return evaluator.stand_ins(mask)

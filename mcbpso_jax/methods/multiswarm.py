@@ -26,31 +26,34 @@ from mcbpso_jax.swarm.optimizers.independent import DECIMALS, SWARMS
 from mcbpso_jax.swarm.planning import Effort
 
 LOCAL_SEARCH_ROUNDS = 3
+GAIN_KEPT = 0.97
 
 
 class Multiswarm(CrossValidated):
-    """Independent swarms on the error of nearest neighbours, then the trade-off with cost."""
+    """Independent swarms on a learner's cross-validated loss, then the trade-off with cost.
+
+    The paper counts the errors of nearest neighbours. On a rare outcome no subset errs less than calling
+    nobody a case, and ten neighbours hold too few cases to rank people. So the default is a logistic model's
+    Brier score.
+    """
 
     name = "multiswarm"
     defaults: ClassVar = {
-        "learner": "knn",
+        "learner": "logistic",
         "n_particles": 15,
         "n_iterations": 30,
         "n_swarms": SWARMS,
         "smote": "off",
         "rules": True,
     }
-    accepts = ("learner", "smote", "confidence", "n_swarms", "partition_size")
+    accepts = ("learner", "smote", "n_swarms", "partition_size")
     ranks_by_own_objective = False
     progress_caption = (
         "The mean of the swarms' best scores, each on its own partition, and their fronts' total size."
     )
 
     def default_objectives(self, options: Options) -> tuple[str, ...]:
-        if options.budget is not None:
-            # A budget asks for the best form within it, and a count of errors is too coarse to say which.
-            return "cost", "error", "brier"
-        return "items" if options.costs is None else "cost", "error"
+        return "items" if options.costs is None else "cost", "brier"
 
     def optimizer(self, options: Options) -> swarm.Independent:
         return swarm.Independent().on_partition()
@@ -93,6 +96,21 @@ class Multiswarm(CrossValidated):
         history = [_together(steps) for steps in zip(*(one.history for one in found), strict=True)]
         return Found(pool, losses, np.ones(len(pool), bool), evaluations, history)
 
+    def recommend(self, task: Task, loss: np.ndarray, burden: np.ndarray) -> int:
+        if not _settles(task.options):
+            return super().recommend(task, loss, burden)
+        prevalence = np.average(task.problem.y, weights=task.problem.weights)
+        slack = (1 - GAIN_KEPT) * max(prevalence * (1 - prevalence) - loss.min(), 0)
+        return int(np.lexsort((loss, burden, loss > loss.min() + slack))[0])
+
+    def rule(self, options: Options) -> str:
+        if not _settles(options):
+            return super().rule(options)
+        return (
+            f"The {'shortest' if options.costs is None else 'cheapest'} form that keeps {GAIN_KEPT:.0%} of "
+            "the best form's gain in Brier score, in the search, over giving everyone the same risk."
+        )
+
     def item_scores(self, task: Task) -> tuple[np.ndarray, np.ndarray]:
         return item_scores(task.codes, task.problem.y, task.problem.weights)
 
@@ -105,6 +123,12 @@ class Multiswarm(CrossValidated):
             f"replacement. Their subsets were pooled,{refined} scored on all rows and compared on "
             f"{words.aims}. {self.describe_scoring(settings, words)}"
         )
+
+
+def _settles(options: Options) -> bool:
+    """Whether nearly the best Brier score will do. A budget asks for the very best within it."""
+    names = options.objective_names
+    return names[-1] == "brier" and options.budget is None and not front.own_objectives(names)
 
 
 def _price_and_loss(options: Options) -> tuple[str, str]:

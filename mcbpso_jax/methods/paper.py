@@ -17,7 +17,8 @@ from mcbpso_jax.methods.cross_validated import CrossValidated
 from mcbpso_jax.methods.task import Options
 
 
-def _threshold(problem: Problem, scores: np.ndarray) -> float:
+def _threshold(evaluator: Any, problem: Problem, mask: np.ndarray) -> float:
+    scores = np.asarray(evaluator.out_of_fold(mask), float)
     return paper_threshold(problem.y, scores, problem.weights, problem.min_sensitivity)
 
 
@@ -32,7 +33,7 @@ class Paper(CrossValidated):
         "smote": "plain",
         "rules": False,
     }
-    accepts = ("learner", "smote", "patience", "literal_crowding")
+    accepts = ("learner", "smote", "patience", "literal_crowding", "paper_cut_off")
     shows_fold_mean = True
     cut_off = OwnCutOff(
         kind="paper",

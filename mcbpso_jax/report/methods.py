@@ -25,9 +25,11 @@ _AIMS = {
     "brier": "the Brier score",
 }
 _BLANKS = {
+    "explained": "An unanswered item was scored as the average answer, unless skip logic or the person's own "
+    "refusal explained its blanks, in which case it had its own indicator.",
     "signal": "An unanswered item had its own indicator where blanks were common enough, and was otherwise "
     "scored as the average answer.",
-    "fill": "An unanswered item was scored as the median or commonest answer.",
+    "fill": "An unanswered item had no indicator, and was scored as a typical answer.",
 }
 _LOWERED = (
     f"It was then lowered for as long as each point of sensitivity cost on average at most {NEARLY_FREE:g} "
@@ -116,13 +118,14 @@ def _choice(record: Record) -> str:
 def _cut_off(record: Record) -> str:
     settings = record.settings
     floor = level(settings.min_sensitivity)
+    held_out = record.folds or record.cut_off_folds
     risks = "Risks came from a logistic calibration of the score on " + (
-        "the held-out rows." if record.folds else "the development rows."
+        "the held-out rows." if held_out else "the development rows."
     )
-    if own := get_method(settings.method).cut_off:
+    if settings.paper_cut_off and (own := get_method(settings.method).cut_off):
         return f"{own.description.format(floor=floor)} {risks}"
     lowered = "" if record.versions["mcbpso-jax"].startswith(_FLOOR_ALONE) else f" {_LOWERED}"
-    if not record.folds:
+    if not held_out:
         return (
             f"The cut-off was set for a sensitivity of {floor} on the development rows, uncorrected."
             f"{lowered} {risks}"

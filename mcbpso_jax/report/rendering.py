@@ -16,6 +16,7 @@ _FILTERS = (
     wording.series,
     wording.shown,
     wording.points,
+    wording.stopping_change,
 )
 
 

@@ -160,3 +160,9 @@ def fates(prevalence: float, sensitivity: Any, specificity: Any) -> dict[str, in
         "cleared": 1000 - cases - alarms,
         "referred": found + alarms,
     }
+
+
+def stopping_change(early: Any, whole: Any) -> str:
+    """What stopping early does to a card's held-out sensitivity and specificity."""
+    found, cleared = (getattr(early, name) - getattr(whole, name) for name in ("sensitivity", "specificity"))
+    return f"Stopping changes the sensitivity by {found:+z.3f}, and the specificity by {cleared:+z.3f}."

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.methods.front import best_within, matching_form
+from mcbpso_jax.methods.front import Subset, best_within, matching_form, rechosen
 from mcbpso_jax.scales.form import ScaleForm
 from mcbpso_jax.scales.loading import load_scale
 from mcbpso_jax.scales.record import examiner_of, fitted_front, make_member
@@ -17,9 +17,10 @@ from mcbpso_jax.scales.settings import ScaleSettings
 from mcbpso_jax.scales.survey import ScaleSurvey
 from mcbpso_jax.structs import plain
 from mcbpso_jax.study.limits import item_mask
+from mcbpso_jax.study.own_table import in_order_of, the_studys_own
 from mcbpso_jax.study.refits import fixed_searches
 from mcbpso_jax.study.search import run_search
-from mcbpso_jax.survey import Reading
+from mcbpso_jax.survey import Item, Reading
 from mcbpso_jax.survey.costs import CostTable
 
 _KEPT = ("reproduce", "scoring", "min_correlation", "cut_off", "outer_folds", "repeats", "seed")
@@ -31,16 +32,22 @@ def reload_scale(record: ScaleRecord, data: Any, codebooks: Sequence[Any] = ()) 
     if not isinstance(data, ScaleSurvey):
         reading = Reading.from_dict(plain(described.reading))
         reading = dataclasses.replace(reading, codebook=(*reading.codebooks, *codebooks))
+        table = in_order_of(data, reading, [column["name"] for column in described.columns])
         survey = load_scale(
-            data, reading, target=described.target, scales=described.chosen_scales, outside=described.outside
+            table, reading, target=described.target, scales=described.chosen_scales, outside=described.outside
         )
-    if survey.fingerprint() != record.identity["data"]:
+    survey = the_studys_own(survey, record, map(Item.from_dict, described.columns))
+    if codebooks and list(survey.scale.keys) != described.keys:
         raise InputError(
-            "These are not the study's data: answers, weights or groups differ, or rows or columns are in "
-            f"another order.{' Or the codebook changes more than wording and labels.' * bool(codebooks)} "
-            "For new rows, use `validate`."
+            "The codebook changes how the scale is scored. Here it may only add wording and labels."
         )
     return survey
+
+
+def _rechosen(
+    items: list[str], own: Sequence[Subset], other: list[Subset], scales: dict[str, str]
+) -> list[str]:
+    return rechosen(items, own, other, lambda index: matching_form(own[index], own, other, FIT), scales.get)
 
 
 def fit_chosen(record: ScaleRecord, data: Any, items: Sequence[str]) -> tuple[ScaleMember, ScaleForm]:
@@ -62,10 +69,9 @@ def fit_chosen(record: ScaleRecord, data: Any, items: Sequence[str]) -> tuple[Sc
     searched = [other for other in record.front if other.origin == "search"]
     rival = searched[best_within(searched, FIT, length=subset.length)]
     theirs = [fold.front[matching_form(rival, searched, fold.front, FIT)].items for fold in record.folds]
+    mine = [_rechosen(subset.items, searched, fold.front, survey.scales) for fold in record.folds]
     parts, own, others = [], [], []
-    for (found, split), rival_items in zip(
-        fixed_searches(survey, settings, [list(items)] * len(theirs)), theirs, strict=True
-    ):
+    for (found, split), rival_items in zip(fixed_searches(survey, settings, mine), theirs, strict=True):
         parts.append(split.rows)
         own.append(found.evaluator.fit(found.masks[0]))
         others.append(found.evaluator.fit(item_mask(survey, rival_items)))

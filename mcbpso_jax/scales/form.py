@@ -1,6 +1,6 @@
 """A short form of a scale: some items, and for each total the line from its short total to its full one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -12,8 +12,8 @@ from mcbpso_jax.forms.form import Predictions
 from mcbpso_jax.scales.totals import SHORT_SHARE, Key, Reader, points_of, prorated
 from mcbpso_jax.structs import Struct, plain
 from mcbpso_jax.survey import Encoder, Item, Note, Table, read_table
-from mcbpso_jax.survey.encoding import scoring
-from mcbpso_jax.survey.notes import count, listing
+from mcbpso_jax.survey.encoding.scoring import Given, read_responses
+from mcbpso_jax.survey.possible import Possible
 
 # A table of more short totals than this would not help anyone who scores by hand.
 LONGEST_TABLE = 400
@@ -45,6 +45,16 @@ class Line(Struct, frozen=True):
         own = [keys[name] for name in self.weights]
         filled = prorated(points_of(own, read), own, SHORT_SHARE)
         return (filled @ np.array(list(self.weights.values()))).round(_DECIMALS)
+
+    def could_turn(self, keys: Mapping[str, Key], given: Given) -> np.ndarray:
+        """The rows whose flag depends on what their impossible values really were."""
+        own, weights = [keys[name] for name in self.weights], np.array(list(self.weights.values()))
+        points, flags = points_of(own, given.responses.__getitem__), []
+        for side in (1, -1):
+            for column, key, weight in zip(points.T, own, weights, strict=True):
+                column[given.impossible.get(key.item, [])] = key.high if side * weight > 0 else key.low
+            flags.append(self.flags((prorated(points, own) @ weights).round(_DECIMALS)))
+        return flags[0] != flags[1]
 
     def is_whole(self, keys: Mapping[str, Key]) -> bool:
         """Whether the short total of a form that is filled in is a plain sum of whole numbers."""
@@ -111,10 +121,10 @@ class ScaleForm:
         table = pd.DataFrame({"short": short, "full": line.estimate(short)})
         return table if line.short_cut_off is None else table.assign(flagged=line.flags(short))
 
-    def read(self, table: Table) -> tuple[Reader, list[Note]]:
+    def read(self, table: Table) -> Given:
         """New people's answers to the form's questions, and what is odd about them."""
-        responses, notes = scoring.read_responses(self.encoder.leaves, table)
-        return responses.__getitem__, [*table.notes, *notes, *out_of_range(self.keys, responses.__getitem__)]
+        given = read_scale_answers(self.encoder.leaves, self.keys.values(), table)
+        return given._replace(notes=[*table.notes, *given.notes])
 
     def predict(
         self,
@@ -127,10 +137,12 @@ class ScaleForm:
         """Score a file or a DataFrame.
 
         `score` estimates the full total or the target, from the short total `short`. `flagged` is there if it
-        has a cut-off. A subscale's columns end in its name. They are empty where too little is answered.
+        has a cut-off. A subscale's columns end in its name. They are empty where too little is answered,
+        and a flag also where it could turn on a value that `impossible` names.
         """
         table = read_table(data, encoding=encoding, sheet=sheet)
-        read, notes = self.read(table)
+        given = self.read(table)
+        read, notes = given.responses.__getitem__, given.notes
         scored = self.score(read)
         columns: dict[str, Any] = {}
         endings = [
@@ -142,7 +154,9 @@ class ScaleForm:
         for i, ending in endings:
             if self.lines[i].short_cut_off is not None:
                 flags = pd.Series(self.lines[i].flags(scored.short[:, i]), dtype="Int64")
-                columns["flagged" + ending] = flags.mask(np.isnan(scored.short[:, i]))
+                columns["flagged" + ending] = flags.mask(
+                    np.isnan(scored.short[:, i]) | self.lines[i].could_turn(self.keys, given)
+                )
         unanswered = np.isnan(points_of(list(self.keys.values()), read)).sum(axis=1)
         frame = pd.DataFrame(columns | {"unanswered": unanswered})
         if lacking := int(
@@ -153,7 +167,7 @@ class ScaleForm:
                 "left empty."
             )
             notes.append(Note("undecided", text, warning=True))
-        return Predictions.of(frame, notes, table, self.where, id_column)
+        return Predictions.of(frame, notes, table, self.where, id_column, given.impossible)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """It has none: all of it is in `to_dict`."""
@@ -167,20 +181,13 @@ class ScaleForm:
         return convert(record, cls)
 
 
-def out_of_range(keys: Mapping[str, Key], read: Reader) -> list[Note]:
-    """Warn of numbers beyond an item's range by more than a tenth of it, as an undeclared missing code is."""
-    found = []
-    for key in keys.values():
-        code, number = read(key.item)
-        margin = (key.high - key.low) / 10
-        if (
-            number is not None
-            and (
-                far := number[(code == 0) & ((number < key.low - margin) | (number > key.high + margin))]
-            ).size
-        ):
-            found.append(
-                f"{key.item} in {count(len(far), 'row')} ({far[0]:g}, beyond {key.low:g} to {key.high:g})"
-            )
-    text = f"Numbers outside an item's range were scored as given: {listing(found, separator='; ')}."
-    return [Note("out of range", text, warning=True)] if found else []
+def possible_numbers(leaves: Mapping[str, Item], keys: Iterable[Key]) -> dict[str, Possible]:
+    """What each numeric column can hold. A rating has no answers beyond its ends."""
+    found = {name: possible for name, leaf in leaves.items() if (possible := Possible.of(leaf))}
+    numeric = (key for key in keys if key.item in leaves and not key.values)
+    return found | {key.item: Possible(key.low, key.high) for key in numeric if key.is_rating}
+
+
+def read_scale_answers(leaves: Mapping[str, Item], keys: Iterable[Key], table: Table) -> Given:
+    """New people's answers to some of a scale's items."""
+    return read_responses(leaves, table, possible_numbers(leaves, keys))

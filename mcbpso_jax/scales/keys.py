@@ -6,15 +6,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.scales.totals import Key
+from mcbpso_jax.scales.totals import WIDEST_RATING, Key
 from mcbpso_jax.survey import Item, Note, Responses
 from mcbpso_jax.survey.cells import key, number_of, text_of
 from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.codebook.scales import carried_number, is_non_answer
+from mcbpso_jax.survey.items import OTHER
 from mcbpso_jax.survey.notes import count, listing, quoted
-
-# Items of one subscale whose whole-number answers span no more than this are taken to share one rating scale.
-WIDEST_RATING = 10
 
 
 def unscorable(item: Item, responses: Responses, entry: Entry) -> str | None:
@@ -25,7 +23,8 @@ def unscorable(item: Item, responses: Responses, entry: Entry) -> str | None:
     for code, answer in enumerate(item.off_scale, item.n_scale):
         rows = int((responses.code == code).sum())
         if rows and key(answer) not in declared and not is_non_answer(item.label_of(answer)):
-            return f"it holds {quoted(answer)} in {count(rows, 'row')}, which is not on its scale"
+            held = "words" if item.pooled and key(answer) == OTHER else quoted(answer)
+            return f"it holds {held} in {count(rows, 'row')}, which its scale does not have"
     return None
 
 

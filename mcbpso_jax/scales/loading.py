@@ -19,7 +19,6 @@ from mcbpso_jax.survey.loading.candidates import Candidates, find_candidates
 from mcbpso_jax.survey.loading.load import open_table, read_survey
 from mcbpso_jax.survey.notes import listing
 
-ONE_SCALE = "one scale"
 _NOT_OF_IT = "not an item of the scale"
 
 
@@ -67,13 +66,17 @@ def read_scale(
         members = _every_column(table, codebook, reading, target, outside)
     if not listed and target is None:
         text = f"No codebook names a `scale`, so these columns make one: {listing(members, 30)}."
-        notes.append(Note(ONE_SCALE, text, warning=True))
+        notes.append(Note("one scale", text, warning=True))
 
     codebook = codebook | {name: _as_number(table, name, codebook.get(name, Entry())) for name in members}
     needed = gates_of(members, table, codebook)
     others = {name: _NOT_OF_IT for name in table.frame.columns if name not in needed}
     survey = read_survey(
-        table, codebook, None, replace(reading, exclude=(*reading.exclude, *others), blanks="fill")
+        table,
+        codebook,
+        None,
+        replace(reading, exclude=(*reading.exclude, *others), blanks="fill"),
+        outcomes=[target] if target else (),
     )
     kept = table.take(survey.rows)
     found = _read_members(kept, codebook, members, others)

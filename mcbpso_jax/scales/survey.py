@@ -1,10 +1,10 @@
 """A survey whose outcome is a scale's totals."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import cast
+from typing import Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from mcbpso_jax.scales.reliability import covariances
 from mcbpso_jax.scales.totals import Key, Reader, Scale, points_of
 from mcbpso_jax.structs import encoded
 from mcbpso_jax.survey import Item, Survey
+from mcbpso_jax.survey.survey import Contents
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +66,15 @@ class ScaleSurvey(Survey):
         design = self.weights, self.groups, self.strata
         return People(self.scale, cache(self.responses), self.totals, self.outside, *design)
 
-    def take(self, rows: np.ndarray) -> "ScaleSurvey":
+    def take(self, rows: np.ndarray) -> Self:
         outside = {name: values[rows] for name, values in self.outside.items()}
-        return replace(cast(ScaleSurvey, super().take(rows)), totals=self.totals[rows], outside=outside)
+        return replace(super().take(rows), totals=self.totals[rows], outside=outside)
+
+    def contents(self) -> Iterator[Contents]:
+        yield from map(self._contents, (self.columns | self.leaves).values())
+        yield from ((name, values, None) for name, values in self.outside.items() if name not in self.columns)
+        if self.scale.target is not None:
+            yield self.scale.target, self.totals[:, 0], None
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(encoded([super().fingerprint(), self.scale.keys, list(self.outside)]))

@@ -13,6 +13,9 @@ WHOLE = "total"
 # A total is made if at least this share of its items is answered: on the full scale, and on a short form.
 FULL_SHARE, SHORT_SHARE = 0.75, 0.5
 
+# Items of one subscale whose whole-number answers span no more than this are taken to share one rating scale.
+WIDEST_RATING = 10
+
 type Reader = Callable[[str], Responses]
 
 
@@ -33,6 +36,11 @@ class Key(Struct, frozen=True):
     high: float
     whole: bool
     reversed: bool | None
+
+    @property
+    def is_rating(self) -> bool:
+        """Whether its answers are a few whole numbers, such as 1 to 5."""
+        return self.whole and self.high - self.low <= WIDEST_RATING
 
     def points(self, responses: Responses) -> np.ndarray:
         """Each row's points: the least for a question that was skipped by rule, and NaN for no answer."""

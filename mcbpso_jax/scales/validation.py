@@ -8,14 +8,13 @@ import numpy as np
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.scales.cautions import FEWEST_ROWS
 from mcbpso_jax.scales.evidence import Examiner
-from mcbpso_jax.scales.form import ScaleForm, out_of_range
+from mcbpso_jax.scales.form import ScaleForm, read_scale_answers
 from mcbpso_jax.scales.loading import keep_totalled
 from mcbpso_jax.scales.membership import numbers_in
 from mcbpso_jax.scales.schema import Evidence, ScaleData, ScaleMember, ScaleRecord
 from mcbpso_jax.scales.survey import People
 from mcbpso_jax.structs import plain, typed
 from mcbpso_jax.survey import Item, Note, Reading
-from mcbpso_jax.survey.encoding.scoring import read_responses
 from mcbpso_jax.survey.loading import design
 from mcbpso_jax.survey.loading.labelled import open_as_studied
 from mcbpso_jax.survey.loading.people import find_people
@@ -81,8 +80,7 @@ def _read(
         design.eligible(table, table.codebook, reading, strict=False), table, reading.weights
     )
     kept = table.take(sample.rows)
-    responses, notes = read_responses(leaves, kept)
-    notes += out_of_range({key.item: key for key in scale.keys if key.item in leaves}, responses.__getitem__)
+    responses, _, notes = read_scale_answers(leaves, scale.keys, kept)
     values = (
         None
         if target is None

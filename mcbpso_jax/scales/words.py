@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from mcbpso_jax.evaluation.figures import WithIntervals
 from mcbpso_jax.scales.form import Line, ScaleForm
 from mcbpso_jax.scales.schema import Agreement, Evidence, KeptCorrelation, Paired, ScaleData, TotalEvidence
-from mcbpso_jax.scales.totals import WHOLE
+from mcbpso_jax.scales.totals import WHOLE, Key
+from mcbpso_jax.survey import Item
 from mcbpso_jax.survey.notes import listing
 
 type Rows = list[list[str]]
@@ -19,10 +20,6 @@ TITLES = {
     "alpha": "Alpha",
     "omega": "Omega",
 }
-BLANKS = (
-    "A blank takes the mean of the person's other answers in that total. With under half of its items "
-    "answered, there is no score."
-)
 FULL_BLANKS = (
     "A full total needs three quarters of its subscale's items, and a blank takes the mean of the person's "
     "other answers in that subscale."
@@ -96,11 +93,27 @@ def formula(line: Line) -> str:
     return f"{line.intercept:g} {sign} {abs(line.slope):g} × short total{kept}"
 
 
-def points_rule(form: ScaleForm) -> str:
-    """How answers become points."""
-    turned = [f"{key.item} ({key.low + key.high:g} minus that)" for key in form.keys.values() if key.reversed]
-    rule = "An answer's points are its number, or for words its place from 0"
-    return f"{rule}, except for {listing(turned, len(turned))}." if turned else f"{rule}."
+def points_of_answers(item: Item, key: Key) -> str:
+    """What each answer to an item scores."""
+    if key.values:
+        pairs = zip(item.level_labels, key.values, strict=True)
+        rule = "; ".join(f"{label} = {key.turned(value):g}" for label, value in pairs)
+    else:
+        rule = f"{key.low + key.high:g} minus the number given" if key.reversed else "the number given"
+        rule += f" (from {key.low:g} to {key.high:g})"
+    return rule + f"; not asked = {key.low:g}" * bool(item.asked_if)
+
+
+def blank_rule(form: ScaleForm) -> str:
+    """How a short total is made from some of its items."""
+    alike = all(len({(form.keys[n].low, form.keys[n].high) for n in line.weights}) < 2 for line in form.lines)
+    filled = "the mean of the points of the person's other answers in that total"
+    if not alike:
+        filled = (
+            "the same share of its range as the person's other answers in that total reach of theirs "
+            "together, each counted from its lowest points"
+        )
+    return f"A blank takes {filled}. With under half of its items answered, there is no score."
 
 
 def short_total(line: Line, names: Mapping[str, str] | None = None) -> str:

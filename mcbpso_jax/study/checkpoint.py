@@ -14,14 +14,20 @@ import numpy as np
 from mcbpso_jax import __version__
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.devices import is_first_process
-from mcbpso_jax.structs import plain
+from mcbpso_jax.structs import plain, typed
+from mcbpso_jax.study.own_table import with_items
 from mcbpso_jax.study.settings import StudySettings
 from mcbpso_jax.survey import Survey
+from mcbpso_jax.survey.digest import FOR_NEW_ROWS, TableDigest, as_digested, digest_of
 from mcbpso_jax.survey.files.drafts import replacing
+from mcbpso_jax.survey.notes import listing
 
 FOLDER = "checkpoint"
 SECONDS_BETWEEN = 5.0
 _MANIFEST = "run.json"
+_START_AGAIN = (
+    "Restore that, or start again with --overwrite in place of any --resume (resume=False in Python)."
+)
 # Snapshots, and drafts that a killed run left.
 _OWN = re.compile(r"search-\d+\.npz|\.draft-\d+-.+")
 
@@ -50,10 +56,7 @@ def refuse_changes(before: dict[str, Any], now: dict[str, Any]) -> None:
         if before.get(key) != value
     ]
     if changes:
-        raise InputError(
-            f"Cannot resume: {'; '.join(changes)}. Restore that, or start again with --overwrite in place of "
-            "any --resume (resume=False in Python)."
-        )
+        raise InputError(f"Cannot resume: {'; '.join(changes)}. {_START_AGAIN}")
 
 
 def has_checkpoint(directory: Path) -> bool:
@@ -67,6 +70,25 @@ def saved_identity(directory: Path) -> dict[str, Any]:
         raise InputError(
             f"The checkpoint in {directory} is damaged. Start again without resuming."
         ) from error
+
+
+def as_checkpointed(survey: Survey, directory: Path) -> Survey:
+    """The survey as the folder's unfinished run had it, if there is one and it is of the same table."""
+    saved = saved_identity(directory) if has_checkpoint(directory) else {}
+    return (
+        as_before(survey, saved["items"], typed(saved["table"], TableDigest)) if "table" in saved else survey
+    )
+
+
+def as_before(survey: Survey, items: list[str], digest: TableDigest) -> Survey:
+    """The survey in the order of a run that is to be resumed."""
+    try:
+        if changed := set(items) ^ set(survey.names):
+            raise InputError(f"Only one of the two tables has the items {listing(sorted(changed))}.")
+        return as_digested(with_items(survey, items), digest)
+    except InputError as error:
+        reason = str(error).removesuffix(FOR_NEW_ROWS)
+        raise InputError(f"Cannot resume: the data changed. {reason} {_START_AGAIN}") from None
 
 
 def own_files(directory: Path) -> list[Path]:
@@ -90,6 +112,7 @@ class Checkpoint:
     def __init__(self, directory: Path, survey: Survey, settings: StudySettings, *, resume: bool) -> None:
         self._folder = directory / FOLDER
         self._identity = identity(survey, settings)
+        self._table = {"items": survey.names, "table": plain(digest_of(survey))}
         self._began = time.monotonic()
         self._saved_at: dict[int, float] = {}
         self._resumed = resume and has_checkpoint(directory)
@@ -115,7 +138,7 @@ class Checkpoint:
             return
         self._folder.mkdir(parents=True, exist_ok=True)
         with replacing(self._folder / _MANIFEST) as path:
-            path.write_text(json.dumps(self._identity), "utf-8")
+            path.write_text(json.dumps(self._identity | self._table), "utf-8")
         with replacing(self._folder / f"search-{search}.npz") as path, path.open("wb") as file:
             np.savez(file, **step.snapshot())
         self._saved_at[search] = time.monotonic()

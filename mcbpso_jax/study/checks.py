@@ -4,8 +4,6 @@ from math import ceil
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.folds import assign_folds, count_units
-from mcbpso_jax.study.limits import check_limits as check_limits
-from mcbpso_jax.study.limits import item_mask as item_mask
 from mcbpso_jax.study.settings import Settings
 from mcbpso_jax.survey import Survey
 
@@ -13,6 +11,8 @@ INNER_FOLDS = 5
 # A case and the five neighbours that SMOTE draws from.
 _INNERMOST_CASES = 6
 _FEWEST = 3
+# Without outer folds, the cut-off is set in the first of these numbers of folds that leaves enough to search.
+_CUT_OFF_FOLDS = (3, 4, 5)
 
 
 def cases_needed(outer_folds: int) -> int:
@@ -28,6 +28,21 @@ def cases_needed(outer_folds: int) -> int:
     while innermost(cases) < _INNERMOST_CASES:
         cases += 1
     return cases
+
+
+def _fewest_in_training(survey: Survey, folds: int, seed: int) -> int:
+    """The fewest rows, or groups, in which any fold's search would find an outcome."""
+    fold_of = assign_folds(survey.y, survey.groups, folds, seed)
+    parts = (survey.take(fold_of != fold) for fold in range(folds))
+    return min(count_units(part.y, part.groups) for part in parts)
+
+
+def cut_off_folds(survey: Survey, seed: int) -> int:
+    """In how many folds a study with no estimate repeats its search, to set its cut-offs. 0 if it cannot."""
+    units = count_units(survey.y, survey.groups)
+    return next(
+        (n for n in _CUT_OFF_FOLDS if n <= units and _fewest_in_training(survey, n, seed) >= _FEWEST), 0
+    )
 
 
 def check_cases(survey: Survey, outer_folds: int, seed: int = 0) -> None:
@@ -50,16 +65,11 @@ def check_cases(survey: Survey, outer_folds: int, seed: int = 0) -> None:
             f"Too few groups hold each outcome: found {found}, and {needed} are needed {folds}. "
             "If clusters are numbered within strata, name the strata too."
         )
-    if outer_folds:
-        fold_of = assign_folds(survey.y, survey.groups, outer_folds, seed)
-        found = min(
-            count_units(survey.y[fold_of != f], survey.groups[fold_of != f]) for f in range(outer_folds)
+    if outer_folds and (found := _fewest_in_training(survey, outer_folds, seed)) < _FEWEST:
+        raise InputError(
+            f"One outcome is concentrated in too few groups: {folds}, a search would find it in {found}, "
+            f"and {_FEWEST} are needed. Use more outer folds, or smaller groups."
         )
-        if found < _FEWEST:
-            raise InputError(
-                f"One outcome is concentrated in too few groups: {folds}, a search would find it in {found}, "
-                f"and {_FEWEST} are needed. Use more outer folds, or smaller groups."
-            )
 
 
 def check_folds(survey: Survey, settings: Settings) -> None:
@@ -70,10 +80,7 @@ def check_folds(survey: Survey, settings: Settings) -> None:
 
 def check_held_out_options(survey: Survey, settings: Settings) -> None:
     """Refuse `floor_within` and `versus` where there is nothing to set or to compare them on."""
-    for name in ("floor_within", "versus"):
-        if getattr(survey.reading, name) is not None and not settings.outer_folds:
-            raise InputError(f"{name} needs outer folds: it is worked out on their held-out people.")
-    if survey.floor_bands is not None and settings.procedure.cut_off is not None:
-        raise InputError(
-            f"floor_within does not apply to the {settings.method} method, which has its own cut-off."
-        )
+    if survey.reading.versus is not None and not settings.outer_folds:
+        raise InputError("versus needs outer folds: it is worked out on their held-out people.")
+    if survey.floor_bands is not None and settings.paper_cut_off:
+        raise InputError("floor_within applies to the cross-fitted cut-off, so not with paper_cut_off.")

@@ -1,8 +1,7 @@
 """What the outer folds say about a study's forms."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec.structs import asdict
@@ -16,30 +15,24 @@ from mcbpso_jax.evaluation.sampling import Sample
 from mcbpso_jax.evaluation.sweeps import sweep
 from mcbpso_jax.forms.cutoff import Ranking
 from mcbpso_jax.forms.group_cutoffs import GroupCutOffs
-from mcbpso_jax.methods.front import Subset, best_within, matching_form
+from mcbpso_jax.methods.front import Subset, best_within
 from mcbpso_jax.study.outer_folds import Fold, Trial
-from mcbpso_jax.study.pooled import Pooled
+from mcbpso_jax.study.pooled import Pooled, Pools
 from mcbpso_jax.study.saving.schema import AtCost, AtLength, Comparisons, FoldTable, Tested, TestedSubset
 from mcbpso_jax.study.settings import Settings
 from mcbpso_jax.survey import Survey
 
 
-class Estimates:
-    """Held-out performance of ways of choosing a form.
-
-    No fold sees the final forms. Each is judged by the folds' own: the recommended form by their
-    recommended forms, and any other by those that `matching_form` picks. `asked` is `Pooled`'s.
-    """
+class Estimates(Pools):
+    """Held-out performance of ways of choosing a form."""
 
     def __init__(
         self, survey: Survey, settings: Settings, folds: Sequence[Fold], asked: float | None = None
     ) -> None:
-        self._survey, self._settings, self._folds, self._asked = survey, settings, folds, asked
-        repeats = len(folds) // settings.outer_folds
-        self.sample = Sample(survey.y, survey.weights, survey.groups, survey.strata, settings.seed, repeats)
-        self._pooled: dict[tuple[int, ...], Pooled] = {}
+        super().__init__(survey, settings, folds, asked)
+        design = survey.weights, survey.groups, survey.strata
+        self.sample = Sample(survey.y, *design, settings.seed, self.recommended.repeats)
         self._summaries: dict[Pooled, Measures] = {}
-        self.recommended = self._pool(lambda fold: fold.trials[fold.recommended])
         self._people = People(
             self.sample,
             folds=self.recommended.gather(lambda fold, trial: np.full(len(trial.scores), fold)),
@@ -48,11 +41,6 @@ class Estimates:
             subgroups=survey.subgroups,
             screen=screen_in_use(survey.reading.versus, survey.versus),
         )
-
-    def matching(self, member: Subset, own: Sequence[Subset]) -> Pooled:
-        """The folds' forms that stand for a member of its `own` front."""
-        measure = self._settings.objective_names[-1]
-        return self._pool(lambda fold: fold.trials[matching_form(member, own, fold.members, measure)])
 
     def summary(self, pooled: Pooled) -> Measures:
         """The areas and shares, with intervals."""
@@ -128,12 +116,6 @@ class Estimates:
         measure = self._settings.objective_names[-1]
         return self.summary(self._pool(lambda fold: fold.trials[best_within(fold.members, measure, **limit)]))
 
-    def _pool(self, pick: Callable[[Fold], Any]) -> Pooled:
-        key = tuple(id(pick(fold)) for fold in self._folds)
-        if key not in self._pooled:
-            self._pooled[key] = Pooled(self._folds, pick, self._survey, self._settings, self._asked)
-        return self._pooled[key]
-
     def _fold_pauc(self, number: int, trial: Trial) -> float:
         rows = self._folds[number].rows
         y, weights = self.sample.y[rows], self.sample.weights[rows]
@@ -155,3 +137,8 @@ class Estimates:
                 sensitivity=float(weights @ (flagged & y) / (weights @ y)),
                 specificity=float(weights @ (~flagged & ~y) / (weights @ ~y)),
             )
+
+
+def pools_of(survey: Survey, settings: Settings, folds: Sequence[Fold]) -> Pools | None:
+    """What a study's folds give: `Estimates` if they are outer folds, or else only cut-offs and risks."""
+    return (Estimates if settings.outer_folds else Pools)(survey, settings, folds) if folds else None

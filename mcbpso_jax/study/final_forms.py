@@ -11,7 +11,7 @@ from mcbpso_jax.forms.form import Form, unanswered_limit
 from mcbpso_jax.study.estimate import Estimates
 from mcbpso_jax.study.item_losses import item_losses
 from mcbpso_jax.study.outer_folds import describe_front, own_threshold
-from mcbpso_jax.study.pooled import Pooled
+from mcbpso_jax.study.pooled import Pooled, Pools
 from mcbpso_jax.study.saving.schema import Member
 from mcbpso_jax.study.search import Searched
 from mcbpso_jax.study.settings import Settings
@@ -19,17 +19,16 @@ from mcbpso_jax.survey import Note, Survey
 
 
 def finish_front(
-    survey: Survey, settings: Settings, searched: Searched, estimates: Estimates | None
+    survey: Survey, settings: Settings, searched: Searched, pools: Pools | None
 ) -> list[tuple[Member, Form]]:
     """Each member of the front as it is reported, with its form."""
     finished, members = [], describe_front(searched, survey.names, settings)
     for index, member in enumerate(members):
         mask, pooled = searched.masks[index], None
-        if estimates is not None:
-            recommended = index == searched.recommended
-            pooled = estimates.recommended if recommended else estimates.matching(member, members)
+        if pools is not None:
+            pooled = pools.recommended if index == searched.recommended else pools.matching(member, members)
         form, scores = _make_form(survey, settings, searched, mask, pooled)
-        own = settings.procedure.cut_off
+        own = settings.own_cut_off
         entry = Member(
             **asdict(member),
             id=f"F{index + 1}",
@@ -37,16 +36,16 @@ def finish_front(
             model=form.model.kind,
             threshold=form.threshold,
             group_thresholds=form.within.thresholds if form.within else None,
-            cut_off=own.kind if own else "cross-fitted" if pooled else "uncorrected",
+            cut_off=own.kind if own else "cross-fitted",
             held_out=None,
         )
-        if estimates is not None and pooled is not None:
+        if isinstance(pools, Estimates) and pooled is not None:
             entry = replace(
                 entry,
-                held_out=estimates.summary(pooled),
-                estimate=estimates.assessment(pooled),
-                operating_points=estimates.operating_points(pooled, scores, form.within),
-                losses=item_losses(pooled, estimates.sample, member.items),
+                held_out=pools.summary(pooled),
+                estimate=pools.assessment(pooled),
+                operating_points=pools.operating_points(pooled, scores, form.within),
+                losses=item_losses(pooled, pools.sample, member.items),
             )
         finished.append((entry, form))
     return finished
@@ -56,10 +55,7 @@ def form_notes(form: Form, settings: Settings, others: Iterable[Form] = ()) -> l
     """Warnings about a form's cut-off, and about what its model or those saved with it hold."""
     notes = []
     if not settings.outer_folds:
-        text = (
-            "No outer folds were run, so there is no estimate of performance. The cut-off and the risks are "
-            "uncorrected: on new people, expect a lower sensitivity than was asked for."
-        )
+        text = "No outer folds were run, so there is no estimate of how the form will do on new people."
         notes.append(Note("no_estimate", text, warning=True))
     if form.threshold == cutoff.FLAG_EVERYONE:
         sure = "" if settings.confidence is None else f" with confidence {settings.confidence:g}"
@@ -92,11 +88,9 @@ def _make_form(
     if pooled is not None:
         threshold, calibration, within = pooled.final(scores, model.scale)
     else:
-        seen = settings.procedure.development_scores(searched.evaluator, problem, mask)
-        calibration, within = fit_calibration(model.scale.logits(seen), y, weights), None
-        threshold = cutoff.Floor(settings.min_sensitivity).threshold(
-            y, seen, weights, calibration, model.scale
-        )
+        # Too few to hold any out are also too few to keep a sensitivity.
+        threshold, within = cutoff.FLAG_EVERYONE, None
+        calibration = fit_calibration(model.scale.logits(scores), y, weights)
     if (own := own_threshold(searched, mask, settings)) is not None:
         threshold = own
     encoder = searched.encoder.select(mask)

@@ -8,13 +8,15 @@ import numpy as np
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.evaluation.figures import Assessment, Measures, OperatingPoints
 from mcbpso_jax.evaluation.operating_points import assessment_at, row_for
+from mcbpso_jax.evaluation.warnings import warnings_for
 from mcbpso_jax.forms.cutoff import FLAG_EVERYONE
 from mcbpso_jax.structs import typed
 from mcbpso_jax.study.estimate import Estimates
 from mcbpso_jax.study.experts import OPTIMISTIC, reload_survey, saved_settings
-from mcbpso_jax.study.refits import chosen_as, matching_items, refit_folds
+from mcbpso_jax.study.refits import chosen_as, items_by_fold, refit_folds
 from mcbpso_jax.study.result import Result
 from mcbpso_jax.study.saving.schema import Member
+from mcbpso_jax.survey.notes import tell
 
 # The origins of forms whose model and risks are those that the outer folds measured.
 _MEASURED = ("search", "experts", "cutoff")
@@ -58,6 +60,7 @@ def add_cutoff(result: Result, min_sensitivity: float, form: str | None = None, 
         losses=member.losses,
         note=" ".join(notes),
     )
+    tell(warnings_for(moved, asked, result.contents.data.labels))
     return result.add("C", entry, new)
 
 
@@ -65,7 +68,7 @@ def _table(result: Result, member: Member, data: Any) -> tuple[OperatingPoints, 
     if member.operating_points is not None and member.estimate:
         return member.operating_points, member.estimate
     if not result.contents.folds:
-        raise InputError("The study has no outer folds, so no cut-off can be cross-fitted. Run it with some.")
+        raise InputError("The study has no outer folds, so it has no table of cut-offs. Run it with some.")
     if member.origin not in _MEASURED:
         raise InputError(
             f"Form {member.id} has no table of cut-offs. Choose the cut-off of the form that it came from, "
@@ -78,7 +81,7 @@ def _table(result: Result, member: Member, data: Any) -> tuple[OperatingPoints, 
         )
     survey = reload_survey(result, data)
     settings = saved_settings(result, survey)
-    folds = refit_folds(survey, settings, [matching_items(result, member, f) for f in result.contents.folds])
+    folds = refit_folds(survey, settings, items_by_fold(result, member))
     estimates = Estimates(survey, settings, folds)
     points = estimates.operating_points(estimates.recommended, result.form(member.id).score(survey), None)
     return typed(points, OperatingPoints), typed(estimates.assessment(), Assessment)

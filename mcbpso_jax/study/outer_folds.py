@@ -74,11 +74,9 @@ def describe_front(searched: Searched, names: Sequence[str], settings: Settings)
 
 
 def own_threshold(searched: Searched, mask: np.ndarray, settings: Settings) -> float | None:
-    """The method's own cut-off for a form, if it has one."""
-    method, problem = settings.procedure, searched.problem
-    if method.cut_off is None:
-        return None
-    return method.cut_off.threshold(problem, method.development_scores(searched.evaluator, problem, mask))
+    """The method's own cut-off for a form, if that is in use."""
+    own = settings.own_cut_off
+    return None if own is None else own.threshold(searched.evaluator, searched.problem, mask)
 
 
 def try_fold(
@@ -91,7 +89,7 @@ def try_fold(
         return _trial(model, problem, unseen, problem.columns(mask), own_threshold(searched, mask, settings))
 
     all_items = strongest = None
-    if compare:
+    if compare and settings.outer_folds:
         model = settings.procedure.all_items(searched.evaluator, problem)
         all_items = form_trial(model, np.ones(problem.n_items, bool))
         mask = np.zeros(problem.n_items, bool)
@@ -99,7 +97,7 @@ def try_fold(
         strongest = _trial(fit_shrunk(problem, mask), problem, unseen, problem.columns(mask))
     models = [searched.evaluator.fit(mask) for mask in searched.masks]
     trials = [form_trial(model, mask) for model, mask in zip(models, searched.masks, strict=True)]
-    refits = MOST_REFITS if models[0].additive else MOST_DEAR_REFITS
+    refits = (MOST_REFITS if models[0].additive else MOST_DEAR_REFITS) if settings.outer_folds else 0
     for index in sorted(range(len(trials)), key=lambda index: index != searched.recommended):
         refits -= searched.masks[index].sum()
         if refits >= 0:

@@ -11,6 +11,7 @@ from mcbpso_jax.forms.calibration import Calibration, fit_calibration, moments
 from mcbpso_jax.forms.cutoff import Floor, Ranking, lowest_flagged_each
 from mcbpso_jax.forms.group_cutoffs import GroupCutOffs, each_group, subgroup_rows
 from mcbpso_jax.learners.models.scales import Scale
+from mcbpso_jax.methods.front import Subset, matching_form
 from mcbpso_jax.study.outer_folds import Fold, Trial
 from mcbpso_jax.study.settings import Settings
 from mcbpso_jax.survey import Survey
@@ -39,10 +40,9 @@ class Pooled:
         asked: float | None = None,
     ) -> None:
         self._survey, self._people = survey, [fold.rows for fold in folds]
-        self.repeats = len(folds) // settings.outer_folds
-        self.rows = [
-            fold.rows + number // settings.outer_folds * len(survey.y) for number, fold in enumerate(folds)
-        ]
+        self.repeats = sum(map(len, self._people)) // len(survey.y)
+        each = len(folds) // self.repeats
+        self.rows = [fold.rows + number // each * len(survey.y) for number, fold in enumerate(folds)]
         self.floor = Floor(asked or settings.min_sensitivity, settings.confidence, exact=asked is not None)
         self._y = np.tile(survey.y, self.repeats)
         self._weights = None if survey.weights is None else np.tile(survey.weights, self.repeats)
@@ -168,3 +168,29 @@ class Pooled:
         if fold is not None:
             outside[self._people[fold]] = False
         return np.tile(outside, self.repeats)
+
+
+class Pools:
+    """The folds' forms that stand for a study's, and so set their cut-offs and risks.
+
+    No fold sees the final forms. The recommended form has the folds' recommended forms, and any other those
+    that `matching_form` picks. `asked` is `Pooled`'s.
+    """
+
+    def __init__(
+        self, survey: Survey, settings: Settings, folds: Sequence[Fold], asked: float | None = None
+    ) -> None:
+        self._survey, self._settings, self._folds, self._asked = survey, settings, folds, asked
+        self._pooled: dict[tuple[int, ...], Pooled] = {}
+        self.recommended = self._pool(lambda fold: fold.trials[fold.recommended])
+
+    def matching(self, member: Subset, own: Sequence[Subset]) -> Pooled:
+        """The folds' forms that stand for a member of its `own` front."""
+        measure = self._settings.objective_names[-1]
+        return self._pool(lambda fold: fold.trials[matching_form(member, own, fold.members, measure)])
+
+    def _pool(self, pick: Callable[[Fold], Any]) -> Pooled:
+        key = tuple(id(pick(fold)) for fold in self._folds)
+        if key not in self._pooled:
+            self._pooled[key] = Pooled(self._folds, pick, self._survey, self._settings, self._asked)
+        return self._pooled[key]

@@ -84,6 +84,10 @@ class Purpose[Rows, Options, Fold](ABC):
     def in_brief(self, predictions: pd.DataFrame) -> str:
         """What a form made of some rows, as in "flags 20 of 500 rows"."""
 
+    def fold_count(self, survey: Rows, settings: Any) -> int:
+        """In how many folds each repeat makes its search again."""
+        return settings.outer_folds
+
     def allow(self, action: str) -> None:
         """Refuse a command or option that makes no sense for this kind of result."""
         if action in self.refusals:

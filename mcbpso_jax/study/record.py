@@ -13,6 +13,7 @@ from mcbpso_jax.study.saving.versions import FORMAT_VERSION
 from mcbpso_jax.study.searched import Searched
 from mcbpso_jax.study.settings import StudySettings
 from mcbpso_jax.survey import Survey
+from mcbpso_jax.survey.digest import digest_of
 
 _LIBRARIES = ("jax", "optax", "numpy", "scipy", "pandas", "scikit-learn")
 
@@ -44,4 +45,5 @@ def table_fields(survey: Survey) -> dict[str, Any]:
         set_aside=dict(survey.set_aside),
         flow=[FlowStep(*step) for step in survey.flow],
         notes=list(survey.notes),
+        digest=digest_of(survey),
     )

@@ -17,6 +17,7 @@ from mcbpso_jax.study.purpose import get_purpose, purpose_of
 from mcbpso_jax.study.saving import storage
 from mcbpso_jax.study.saving.schema import Member, Record, StudyRecord
 from mcbpso_jax.study.saving.versions import migrate
+from mcbpso_jax.survey.notes import tell
 
 SHOWN_MEASURES = ("pauc", "auc", "sensitivity", "specificity", "ppv", "npv", "referred")
 _FIELDS = ("id", "items", "length", "redundancy", "cost", "relative_cost", "search_scores", "threshold")
@@ -96,8 +97,7 @@ class Result:
     def predict(self, data: Any, form: str | None = None, **options: Any) -> pd.DataFrame:
         """The table of `Form.predict`, whose options it takes. Its warnings are raised as Python warnings."""
         predictions = self.form(form).predict(data, **options)
-        for note in predictions.notes:
-            note.warn()
+        tell(predictions.notes)
         return predictions.table
 
     def next_id(self, prefix: str) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from mcbpso_jax.fitness.devices import use_devices
 from mcbpso_jax.fitness.folds import assign_folds
 from mcbpso_jax.fitness.guide.threads import one_thread
-from mcbpso_jax.study.checkpoint import Checkpoint
+from mcbpso_jax.study.checkpoint import Checkpoint, as_checkpointed
 from mcbpso_jax.study.limits import check_limits
 from mcbpso_jax.study.purpose import get_purpose
 from mcbpso_jax.study.result import Result
@@ -21,6 +21,7 @@ from mcbpso_jax.study.searched import Split
 from mcbpso_jax.study.settings import Settings, StudySettings
 from mcbpso_jax.study.watch import Progress, Watch
 from mcbpso_jax.survey import Survey
+from mcbpso_jax.survey.notes import tell
 from mcbpso_jax.swarm.jobs import FIRST_ROUNDS
 
 
@@ -34,12 +35,12 @@ def prepare[S: StudySettings](survey: Survey, settings: S) -> S:
 
 
 def outer_splits(survey: Survey, settings: StudySettings) -> Iterator[Split]:
-    """Each outer fold of each repeat in turn."""
-    if not settings.outer_folds:
+    """Each outer fold of each repeat in turn. With none, the folds in which the cut-offs are set."""
+    if not (folds := get_purpose(settings.purpose).fold_count(survey, settings)):
         return
     for repeat_seed in settings.repeat_seeds:
-        fold_of = assign_folds(survey.y, survey.groups, settings.outer_folds, repeat_seed)
-        seeds = np.random.SeedSequence(repeat_seed).generate_state(settings.outer_folds) // 2
+        fold_of = assign_folds(survey.y, survey.groups, folds, repeat_seed)
+        seeds = np.random.SeedSequence(repeat_seed).generate_state(folds) // 2
         for fold, seed in enumerate(seeds.tolist()):
             rows = np.flatnonzero(fold_of == fold)
             yield Split(survey.take(np.flatnonzero(fold_of != fold)), survey.take(rows), rows, seed)
@@ -59,13 +60,23 @@ def run_study(
         settings: they say what kind of study it is. Default: screening, by the default method.
         checkpoints: a folder in which to keep the searches' state as they run.
         resume: go on from the state in that folder. The result is that of an unbroken run.
+
+    What the command line would warn of, in the table or in the result, is raised as a `DataWarning`.
     """
-    settings = prepare(survey, settings or Settings())
-    purpose = get_purpose(settings.purpose)
+    settings = settings or Settings()
+    survey = settings.candidates(survey)
+    if checkpoints and resume:
+        survey = as_checkpointed(survey, Path(checkpoints))
+    settings, purpose = prepare(survey, settings), get_purpose(settings.purpose)
+    n_folds = purpose.fold_count(survey, settings) * settings.repeats
+    tell(survey.notes)
     # The devices and the host's own threads use the cores. BLAS's would only take turns with them.
     with use_devices(settings.devices), one_thread():
         checkpoint = Checkpoint(Path(checkpoints), survey, settings, resume=resume) if checkpoints else None
-        watch, pad_to = Watch(settings.n_folds, progress, checkpoint), padding_for(survey, settings)
+        watch, pad_to = (
+            Watch(n_folds, progress, checkpoint, bool(settings.outer_folds)),
+            padding_for(survey, settings),
+        )
 
         def make_ready(group: tuple[Split, ...]) -> list[tuple[Prepared, Split]]:
             searches = prepare_searches([(split.training, split.seed) for split in group], settings, pad_to)
@@ -81,7 +92,7 @@ def run_study(
             for batch in in_batches(chain.from_iterable(ready)):
                 searches = watch.follow([search for search, _ in batch])
                 for searched, (_, split) in zip(run_searches(searches, settings), batch, strict=True):
-                    if len(folds) == settings.n_folds:
+                    if len(folds) == n_folds:
                         final = searched
                         break
                     folds.append(purpose.try_fold(searched, split, len(folds), settings))
@@ -89,4 +100,6 @@ def run_study(
                 del batch, searches, searched
 
         own_learner = None if isinstance(settings.learner, str) else settings.learner
-        return Result(*purpose.finish(survey, settings, final, folds), own_learner)
+        result = Result(*purpose.finish(survey, settings, final, folds), own_learner)
+    tell(result.contents.warnings)
+    return result

@@ -10,11 +10,10 @@ from mcbpso_jax.evaluation.warnings import warnings_for
 from mcbpso_jax.fitness.problem import Problem
 from mcbpso_jax.forms.form import Form
 from mcbpso_jax.forms.trees.knowledge import FoldKnowledge, Knowledge, StudyKnowledge, build_knowledge
-from mcbpso_jax.methods import front
 from mcbpso_jax.structs import typed
 from mcbpso_jax.study import experts
-from mcbpso_jax.study.checks import check_folds, check_held_out_options
-from mcbpso_jax.study.estimate import Estimates
+from mcbpso_jax.study.checks import check_folds, check_held_out_options, cut_off_folds
+from mcbpso_jax.study.estimate import Estimates, pools_of
 from mcbpso_jax.study.final_forms import finish_front, form_notes
 from mcbpso_jax.study.outer_folds import Fold, try_fold
 from mcbpso_jax.study.purpose import Purpose
@@ -23,6 +22,7 @@ from mcbpso_jax.study.result import SHOWN_MEASURES, Result
 from mcbpso_jax.study.saving.consistency import screening_faults
 from mcbpso_jax.study.saving.schema import (
     DataSummary,
+    FoldFront,
     ItemScore,
     ItemStability,
     Member,
@@ -33,7 +33,7 @@ from mcbpso_jax.study.saving.schema import (
 from mcbpso_jax.study.searched import Searched, Split
 from mcbpso_jax.study.settings import Settings
 from mcbpso_jax.study.validate import Validation, validate_screen
-from mcbpso_jax.survey import Encoder, Note, Reading, Survey
+from mcbpso_jax.survey import Encoder, Reading, Survey
 
 
 class Tried(NamedTuple):
@@ -53,12 +53,18 @@ class Screening(Purpose[Survey, Settings, Tried]):
         check_folds(survey, settings)
         check_held_out_options(survey, settings)
 
+    def fold_count(self, survey: Survey, settings: Settings) -> int:
+        """A cut-off must come from people whom the form never saw, so folds are run even with no estimate."""
+        return settings.outer_folds or cut_off_folds(survey, settings.seed)
+
     def size(self, survey: Survey) -> str:
         return f"{len(survey.y):,} rows, {survey.y.sum():,} cases and {len(survey.items):,} items"
 
     def problem(self, survey: Survey, encoder: Encoder, settings: Settings) -> Problem:
+        X = encoder.matrix(survey)
         return Problem(
-            X=encoder.matrix(survey),
+            X=X,
+            imputed=None if (imputed := encoder.imputed(survey, X)) is X else imputed,
             column_item=np.asarray(encoder.column_item),
             n_items=len(survey.items),
             y=survey.y,
@@ -80,12 +86,13 @@ class Screening(Purpose[Survey, Settings, Tried]):
     def finish(
         self, survey: Survey, settings: Settings, final: Searched, folds: Sequence[Tried]
     ) -> tuple[Record, dict[str, Form]]:
-        estimates = Estimates(survey, settings, [tried.fold for tried in folds]) if folds else None
+        pools = pools_of(survey, settings, [tried.fold for tried in folds])
+        estimates = pools if isinstance(pools, Estimates) else None
         knowledge = None
         if settings.rules:
             judged = [tried.knowledge for tried in folds if tried.knowledge is not None]
             knowledge = StudyKnowledge(_knowledge(final, survey, settings.seed), judged)
-        finished = finish_front(survey, settings, final, estimates)
+        finished = finish_front(survey, settings, final, pools)
         members, forms = [member for member, _ in finished], {member.id: form for member, form in finished}
         recommended = members[final.recommended]
         estimate = recommended.estimate or None
@@ -95,19 +102,15 @@ class Screening(Purpose[Survey, Settings, Tried]):
             settings=typed(settings.to_dict(), SavedSettings),
             data=data,
             warnings=warnings_for(estimate, settings.min_sensitivity, data.labels)
-            + _blind_search_notes(survey, settings, members)
             + form_notes(forms[recommended.id], settings, forms.values()),
             front=members,
             recommended=recommended.id,
-            recommendation_rule=front.rule(
-                settings.objective_names[-1],
-                settings.costs is not None,
-                front.own_objectives(settings.objective_names),
-            ),
+            recommendation_rule=settings.procedure.rule(settings),
             estimate=estimate,
             comparisons=estimates.comparisons(members) if estimates else None,
             stability=_stability(survey, settings, final, estimates) if estimates else None,
             folds=estimates.fold_tables() if estimates else [],
+            cut_off_folds=[] if estimates else [FoldFront(t.fold.recommended, t.fold.members) for t in folds],
             item_scores=_item_scores(survey, settings, final),
             knowledge=knowledge,
         )
@@ -117,8 +120,7 @@ class Screening(Purpose[Survey, Settings, Tried]):
         return screening_faults(record, forms)
 
     def fit_chosen(self, result: Result, data: Any, items: Sequence[str]) -> tuple[Member, Form]:
-        survey = experts.reload_survey(result, data)
-        return experts.fit_form(survey, experts.saved_settings(result, survey), items)
+        return experts.fit_form(result, experts.reload_survey(result, data), items)
 
     def validate(
         self,
@@ -136,24 +138,6 @@ class Screening(Purpose[Survey, Settings, Tried]):
 
 
 SCREENING = Screening()
-
-
-def _blind_search_notes(survey: Survey, settings: Settings, members: Sequence[Member]) -> list[Note]:
-    """A warning if forms were ranked by errors, and none errs clearly less than one verdict for everyone."""
-    if settings.objective_names[-1] != "error":
-        return []
-    share = float(np.average(survey.y, weights=survey.weights))
-    blind = min(share, 1 - share)
-    slack = np.sqrt(blind * (1 - blind) / len(survey.y))
-    if any(member.search_scores["error"] < blind - slack for member in members):
-        return []
-    other = ",".join([*settings.objective_names[:-1], "brier"])
-    text = (
-        f"The search counted errors, and no form made clearly fewer than giving everyone the same verdict "
-        f"does ({blind:.0%}), so its choice of questions means little. That is usual with a rare outcome. "
-        f"Try --objectives {other}, or the default method."
-    )
-    return [Note("blind_search", text, warning=True)]
 
 
 def _knowledge(searched: Searched, rows: Survey, seed: int) -> Knowledge:

@@ -12,7 +12,7 @@ import numpy as np
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.objectives import BURDENS, MEASURES, MaskFunction, objective_name
 from mcbpso_jax.methods import METHODS, Method, get_method
-from mcbpso_jax.methods.base import Searcher
+from mcbpso_jax.methods.base import OwnCutOff, Searcher
 from mcbpso_jax.methods.cross_validated import SMOTE_KINDS
 from mcbpso_jax.methods.task import Options
 from mcbpso_jax.survey import Names, Survey
@@ -60,9 +60,13 @@ class StudySettings(Options, ABC):
         """The way in which it searches."""
 
     @property
-    def n_folds(self) -> int:
-        """The outer folds of all repeats."""
-        return self.outer_folds * self.repeats
+    def required(self) -> list[str]:
+        """`required_items` as a list."""
+        return [self.required_items] if isinstance(self.required_items, str) else list(self.required_items)
+
+    def candidates(self, survey: Survey) -> Survey:
+        """The survey to search: with any required item that was set aside for reproducing the outcome."""
+        return survey.requiring(self.required)
 
     @property
     def repeat_seeds(self) -> list[int]:
@@ -81,7 +85,6 @@ class StudySettings(Options, ABC):
         if self.costs is not None and not isinstance(self.costs, CostTable):
             free = [item.name for item, n in zip(survey.items, survey.questions, strict=True) if n == 0]
             filled["costs"] = read_costs(self.costs, survey.names, ignore=tuple(survey.set_aside), free=free)
-        required = [self.required_items] if isinstance(self.required_items, str) else self.required_items
         # NumPy's numbers become Python's; through text, so that a float32 0.8 is still 0.8.
         filled |= {name: int(value) for name in _LEAST if (value := getattr(self, name)) is not None}
         filled |= {
@@ -91,7 +94,7 @@ class StudySettings(Options, ABC):
         }
         if not isinstance(self.objectives, _Ordered):
             filled["objectives"] = _Ordered(self._ordered_objectives())
-        return replace(self, required_items=tuple(Names(survey.names).rejoined(list(required))), **filled)
+        return replace(self, required_items=tuple(Names(survey.names).rejoined(self.required)), **filled)
 
     def to_dict(self) -> dict[str, Any]:
         """Resolved settings as JSON. A learner, optimiser or objective of the user's own is only named."""
@@ -188,13 +191,19 @@ class Settings(StudySettings):
     min_specificity: float = 0.5
     confidence: float | None = None
     rules: bool | None = None
+    paper_cut_off: bool = False
 
     @property
     def procedure(self) -> Method:
         """The method that `method` names."""
         return get_method(self.method)
 
+    @property
+    def own_cut_off(self) -> OwnCutOff | None:
+        """The method's own cut-off, if that is asked for in place of the cross-fitted one."""
+        return self.procedure.cut_off if self.paper_cut_off else None
+
     def _check_choices(self) -> None:
         super()._check_choices()
-        if self.confidence is not None and not self.outer_folds:
-            raise InputError("confidence needs outer folds: the cut-off is set from their held-out cases.")
+        if self.confidence is not None and self.paper_cut_off:
+            raise InputError("confidence applies to the cross-fitted cut-off, so not with paper_cut_off.")

@@ -1,6 +1,6 @@
 """A study's fitness on its own, for masks with a bit for each column of the user's table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,11 +14,13 @@ from mcbpso_jax.hardware.processes import replicate
 from mcbpso_jax.hardware.programs import call
 from mcbpso_jax.methods import PAPER
 from mcbpso_jax.methods.task import Task
-from mcbpso_jax.study.checks import check_cases, check_limits
+from mcbpso_jax.study.checks import check_cases
 from mcbpso_jax.study.inputs import as_frame, binary_outcome, column_owner, named_costs, named_items
+from mcbpso_jax.study.limits import check_limits
 from mcbpso_jax.study.search import make_task
 from mcbpso_jax.study.settings import Settings
 from mcbpso_jax.survey import Reading, Survey, survey_from_arrays
+from mcbpso_jax.survey.notes import tell
 from mcbpso_jax.swarm import make_limits
 
 
@@ -69,12 +71,14 @@ def make_fitness(
         min_specificity=min_specificity,
         seed=random_state,
     )
-    survey, owner = _read(frame, y, pos_label, codebook, groups, sample_weight)
+    survey, owner = _read(frame, y, pos_label, codebook, groups, sample_weight, options.required_items)
+    tell(survey.notes)
     settings = options.resolve(survey)
     check_limits(survey, settings)
     task = _over_columns(survey, settings, owner)
     if pad_to is not None:
-        larger, its_owner = _read(as_frame(pad_to[0]), pad_to[1], pos_label, codebook, None, None)
+        whole = as_frame(pad_to[0])
+        larger, its_owner = _read(whole, pad_to[1], pos_label, codebook, None, None, whole.columns)
         if len(its_owner) != len(owner):
             raise InputError(f"pad_to has {len(its_owner)} columns, and X has {len(owner)}.")
         room = _over_columns(larger, Settings().resolve(larger), its_owner)
@@ -115,7 +119,9 @@ def score_subsets(
     Returns:
         (subsets,) areas from 0 to 1 − `min_sensitivity`.
     """
-    survey, owner = _read(as_frame(X), y, pos_label, codebook, groups, sample_weight)
+    frame = as_frame(X)
+    survey, owner = _read(frame, y, pos_label, codebook, groups, sample_weight, frame.columns)
+    tell(survey.notes)
     options = Settings(method=PAPER.name, learner=learner, min_sensitivity=min_sensitivity, seed=random_state)
     settings, traced = options.resolve(survey), isinstance(masks, jax.core.Tracer)
     masks = jnp.atleast_2d(masks).astype(bool) if traced else _checked(masks)
@@ -154,11 +160,12 @@ def _pure(evaluator: Any, use: str) -> Any:
 
 
 def _read(
-    frame: Any, y: Any, pos_label: Any, codebook: Any, groups: Any, weights: Any
+    frame: Any, y: Any, pos_label: Any, codebook: Any, groups: Any, weights: Any, wanted: Iterable[str]
 ) -> tuple[Survey, np.ndarray]:
-    """The survey, and the item that each column belongs to."""
-    cases = binary_outcome(y, frame, pos_label)[2]
+    """The survey, with the `wanted` items even if they reproduce the outcome, and each column's item."""
+    cases = binary_outcome(y, frame, pos_label, codebook)[2]
     survey = survey_from_arrays(frame, cases, Reading(codebook=codebook), weights=weights, groups=groups)
+    survey = survey.requiring(wanted)
     check_cases(survey, outer_folds=0)
     return survey, column_owner(survey, frame)
 
@@ -205,6 +212,7 @@ def _over_columns(survey: Survey, settings: Settings, owner: np.ndarray) -> Task
     problem = replace(
         task.problem,
         X=task.problem.X.take(order, axis=1),
+        imputed=None if task.problem.imputed is None else task.problem.imputed.take(order, axis=1),
         column_item=column_item[order],
         n_items=n,
         ramps=None if task.problem.ramps is None else task.problem.ramps[order],

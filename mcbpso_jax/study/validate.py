@@ -14,6 +14,7 @@ from mcbpso_jax.study.checks import cases_needed
 from mcbpso_jax.study.result import Result
 from mcbpso_jax.study.saving.schema import Member
 from mcbpso_jax.survey import Labelled, Note, Reading, load_labelled
+from mcbpso_jax.survey.notes import tell
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,9 @@ def validate(
     Returns:
         A `Validation`, or for a scale's form a `ScaleValidation`.
     """
-    return result.purpose.validate(result, data, target, reading or Reading(), form, recalibrate)
+    found = result.purpose.validate(result, data, target, reading or Reading(), form, recalibrate)
+    tell((*found.notes, *found.warnings))
+    return found
 
 
 def validate_screen(

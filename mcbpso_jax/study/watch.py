@@ -15,15 +15,18 @@ Progress = Callable[[str, float], None]
 class Watch:
     """Numbers the swarms of a study in the order in which they come, and keeps how far each has got."""
 
-    def __init__(self, outer_folds: int, progress: Progress | None, checkpoint: Checkpoint | None) -> None:
-        self._folds, self._progress, self._checkpoint = outer_folds, progress, checkpoint
+    def __init__(
+        self, folds: int, progress: Progress | None, checkpoint: Checkpoint | None, outer: bool
+    ) -> None:
+        self._folds, self._progress, self._checkpoint = folds, progress, checkpoint
+        self._kind = "Outer fold" if outer else "For the cut-off: fold"
         self._searches, self._stage = 0, ""
         self._done: list[float] = []
 
     def follow(self, searches: Sequence[Prepared]) -> list[Prepared]:
         """The next searches, each swarm with its snapshot if there is one, and reporting here."""
         first, last = self._searches + 1, self._searches + len(searches)
-        self._searches, self._stage = last, _stage(first, last, self._folds)
+        self._searches, self._stage = last, _stage(first, last, self._folds, self._kind)
         followed = []
         for search in searches:
             jobs = []
@@ -48,7 +51,7 @@ class Watch:
             self._progress(self._stage, sum(self._done) / swarms_each / (self._folds + 1))
 
 
-def _stage(first: int, last: int, folds: int) -> str:
+def _stage(first: int, last: int, folds: int, kind: str) -> str:
     if first < last:
         return f"Searches {first} to {last} of {folds + 1}, as one batch"
-    return f"Outer fold {first} of {folds}" if first <= folds else "Final search"
+    return f"{kind} {first} of {folds}" if first <= folds else "Final search"

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mcbpso_jax.structs import Convertible
-from mcbpso_jax.survey.cells import Cells, key, text_of
+from mcbpso_jax.survey.cells import Cells, key, number_of, text_of
+from mcbpso_jax.survey.codebook.scales import carried_number
 from mcbpso_jax.survey.expressions.nodes import Rule
 from mcbpso_jax.survey.expressions.parser import parse_rule
 
@@ -16,6 +17,8 @@ from mcbpso_jax.survey.expressions.parser import parse_rule
 BLANK = -1
 NOT_ASKED = -2
 
+# The answer that stands for all the words that only a few people gave.
+OTHER = "other"
 TICKED = frozenset(["1", "yes", "true", "checked", "selected", "x"])
 UNTICKED = frozenset(["0", "no", "false", "unchecked", "not selected"])
 BOOLEANS = {"0": "false", "1": "true", "false": "0", "true": "1"}
@@ -60,6 +63,10 @@ class Item(Convertible):
         parts: the columns of a multiple item, each an item itself.
         choice: for a tick-box that a platform names: (its question, the choice that it stands for). New
             people's answers may then come in any of that question's layouts.
+        skipped_if: in words, the undeclared skip logic that was found, if the item's blanks predict. A form
+            must then leave it blank for the same people.
+        pooled: whether the study had rare words here, which it did not keep. Any word that the item lacks is
+            then "other", or the number that it carries.
         usual: how the answers on the scale were spread when the item was read, as (number or response code,
             share of answers up to it): at a number's deciles, or at each code. Empty in the first format.
     """
@@ -78,6 +85,8 @@ class Item(Convertible):
     derived_from: tuple[str, ...] = ()
     parts: tuple["Item", ...] = ()
     choice: tuple[str, str] | None = None
+    skipped_if: str = ""
+    pooled: bool = False
     usual: tuple[tuple[float, float], ...] = field(default=(), compare=False, repr=False)
 
     @property
@@ -160,6 +169,13 @@ class Item(Convertible):
             found.append(0 if answer in UNTICKED else 1 if ticked else None)
         return next((code for code in found if code is not None), None)
 
+    def _code_of_write_in(self, text: str) -> int | None:
+        """Where a pooled item puts an answer that it lacks. Among numbers, "70 kg" has no place."""
+        if number_of(text) is not None or (self.type == "numeric" and any(map(str.isdigit, text))):
+            return None
+        carried = carried_number(text)
+        return self._codes.get(text_of(carried[0]) if carried else OTHER, self._codes.get(OTHER))
+
     def respond(
         self, cells: Cells, missing: tuple[str, ...] = (), labels: Mapping[str, str] | None = None
     ) -> tuple[Responses, dict[str, int]]:
@@ -179,6 +195,8 @@ class Item(Convertible):
             return Responses(np.where(is_number, 0, BLANK).astype(np.int16), given.number), {}
         index, texts = (given if is_number is None else given.blanked(is_number)).distinct()
         found = [self.code_of(text, (labels or {}).get(key(text))) for text in texts]
+        if self.pooled:
+            found = [self._code_of_write_in(t) if c is None else c for t, c in zip(texts, found, strict=True)]
         code = np.array([*(BLANK if c is None else c for c in found), BLANK], np.int16)[index]
         if is_number is not None:
             code[is_number] = 0

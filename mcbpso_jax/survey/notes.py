@@ -1,9 +1,13 @@
 """Sentences for the user about how their data was read."""
 
+import logging
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import SupportsInt
+
+from mcbpso_jax.errors import DataWarning
 
 
 @dataclass(frozen=True)
@@ -14,10 +18,14 @@ class Note:
     text: str
     warning: bool = False
 
-    def warn(self) -> None:
-        """Issue the note as a Python warning, if it is a warning."""
-        if self.warning:
-            warnings.warn(self.text, UserWarning, stacklevel=3)
+
+def tell(notes: Iterable[Note]) -> None:
+    """Say in Python what the command line prints: warnings as `DataWarning`, and the rest in the log."""
+    for note in notes:
+        if note.warning:
+            warnings.warn(note.text, DataWarning, skip_file_prefixes=(str(Path(__file__).parents[1]),))
+        else:
+            logging.getLogger("mcbpso_jax").info(note.text)
 
 
 def listing(parts: Iterable[object], most: int = 8, separator: str = ", ") -> str:

@@ -1,5 +1,6 @@
 """The outcome: which rows are cases."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,10 @@ from mcbpso_jax.survey.items import Item
 from mcbpso_jax.survey.notes import count, listing, quoted
 
 # Pairs whose second member is plainly the case. 1 and 2 are not one: surveys use them both ways.
-_PLAIN_PAIRS = (("0", "1"), ("no", "yes"), ("false", "true"), ("n", "y"), ("negative", "positive"))
+_PLAIN_PAIRS = (
+    *(("0", "1"), ("-1", "1"), ("no", "yes"), ("false", "true"), ("n", "y")),
+    *(("negative", "positive"), ("neg", "pos"), ("absent", "present"), ("control", "case")),
+)
 # More different numbers than this are a score, not an outcome with codes for no answer.
 _FEW_VALUES = 5
 
@@ -54,6 +58,13 @@ class Outcome(Convertible):
         return responses.code == 1, responses.code >= 0
 
 
+def plain_case(values: Sequence[str], labels: Mapping[str, str]) -> int | None:
+    """Which of an outcome's two values is the case, if they or their labels speak for themselves."""
+    spellings = [key(labels.get(key(value), value)) for value in values], [key(value) for value in values]
+    plain = (keys.index(pair[1]) for keys in spellings for pair in _PLAIN_PAIRS if set(keys) == set(pair))
+    return next(plain, None)
+
+
 def find_outcome(name: str, cells: Cells, entry: Entry, positive: object) -> Outcome:
     """The outcome that a column holds. It must have exactly two values beside its missing codes."""
     missing, labels = entry.missing or (), tuple((entry.value_labels or {}).items())
@@ -86,9 +97,7 @@ def find_outcome(name: str, cells: Cells, entry: Entry, positive: object) -> Out
         if case is None:
             raise InputError(f"--positive is {quoted(text_of(positive))}, but {name} has the values {both}.")
     else:
-        spellings = ([key(label) for label in item.level_labels], [key(value) for value in values])
-        plain = (keys.index(pair[1]) for keys in spellings for pair in _PLAIN_PAIRS if set(keys) == set(pair))
-        case = next(plain, None)
+        case = plain_case(values, dict(labels))
         if case is None:
             raise InputError(
                 f"The outcome {name} has the values {both}. Say which is a case with --positive."

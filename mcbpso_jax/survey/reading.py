@@ -30,7 +30,8 @@ class Reading:
         subgroups: columns to report by. "income:1.3:3.5" cuts a numeric one at those values.
         encoding: of a text file and its codebooks; UTF-8 if None.
         sheet: of an Excel file, by name or by number from 1.
-        blanks: "signal" lets a common blank be a predictor; with "fill" it never is.
+        blanks: which blanks may predict. "explained": those that would come again in the field, because skip
+            logic explains them or they are a person's own answer. "signal": all. "fill": only declared skips.
         versus: the screen in use, as a rule such as "a + b >= 3". It may read any column.
         floor_within: a column, written as in `subgroups` and added to them, in each of whose subgroups the
             sensitivity is to be kept.
@@ -48,14 +49,14 @@ class Reading:
     subgroups: Sequence[str] = ()
     encoding: str | None = None
     sheet: str | int | None = None
-    blanks: str = "signal"
+    blanks: str = "explained"
     versus: str | None = None
     floor_within: str | None = None
     version: int = LATEST
 
     def __post_init__(self) -> None:
-        if self.blanks not in ("signal", "fill"):
-            raise InputError(f"blanks must be 'signal' or 'fill', not {self.blanks!r}.")
+        if self.blanks not in ("explained", "signal", "fill"):
+            raise InputError(f"blanks must be 'explained', 'signal' or 'fill', not {self.blanks!r}.")
         if not FIRST <= self.version <= LATEST:
             raise InputError(f"The table was read by rules of version {self.version}. Update mcbpso-jax.")
         for name in ("exclude", "missing", "subgroups"):

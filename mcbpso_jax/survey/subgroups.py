@@ -11,7 +11,10 @@ from mcbpso_jax.errors import InputError
 from mcbpso_jax.structs import Convertible
 from mcbpso_jax.survey.cells import Cells, key, number_of, text_of
 from mcbpso_jax.survey.codebook.entry import Codebook, Entry
+from mcbpso_jax.survey.codebook.write_ins import own_words, with_other
 from mcbpso_jax.survey.files.table import Table
+from mcbpso_jax.survey.items import OTHER
+from mcbpso_jax.survey.possible import Possible
 
 NO_ANSWER = "no answer"
 _MOST_SUBGROUPS = 60
@@ -27,12 +30,14 @@ class Bands(Convertible):
             each answer is a subgroup.
         named: (answer, subgroup) for each answer that is a subgroup by itself.
         missing: the codes that mean no answer, which is the subgroup `NO_ANSWER`.
+        possible: with `cuts`, the numbers that the column can hold. Any other is no answer.
     """
 
     column: str
     cuts: tuple[float, ...] = ()
     named: tuple[tuple[str, str], ...] = ()
     missing: tuple[str, ...] = ()
+    possible: Possible | None = None
 
     @property
     def ranges(self) -> list[str]:
@@ -41,12 +46,21 @@ class Bands(Convertible):
         between = [f"{low} to under {high}" for low, high in pairwise(ends)]
         return [f"under {ends[0]}", *between, f"{ends[-1]} or more"] if ends else []
 
-    def assign(self, table: Table) -> np.ndarray:
-        """Each row's subgroup in words. An answer that the bands lack stands for itself."""
+    def _answers(self, table: Table) -> tuple[Cells, Entry]:
         column = table.names.find(self.column, "the form's subgroups")
         entry = table.codebook.get(column, Entry())
         missing, answers = (*self.missing, *(entry.missing or ())), [answer for answer, _ in self.named]
-        cells = table.cells(column).answers(missing, answers)
+        return table.cells(column).answers(missing, answers), entry
+
+    def impossible(self, table: Table) -> np.ndarray:
+        """The rows whose number cannot be right, so that their subgroup is not known."""
+        numbers = self._answers(table)[0].number
+        return self.possible.excludes(numbers) if self.possible else np.zeros(len(numbers), bool)
+
+    def assign(self, table: Table) -> np.ndarray:
+        """Each row's subgroup in words. A number that the bands lack stands for itself; a word is "other"."""
+        cells, entry = self._answers(table)
+        cells = cells.blanked(self.impossible(table))
         by_name = {key(name): name for _, name in self.named}
         by_answer = by_name | {key(answer): name for answer, name in self.named}
         # A new file's own labels decide, since files may number the same answers differently.
@@ -54,7 +68,8 @@ class Bands(Convertible):
         by_answer |= {code: by_name[key(label)] for code, label in labels if key(label) in by_name}
         banded = ~np.isnan(cells.number) & bool(self.cuts)
         index, values = cells.blanked(banded).distinct()
-        names = [*self.ranges, *(by_answer.get(key(value), value) for value in values), NO_ANSWER]
+        unknown = [by_answer.get(OTHER, OTHER) if number_of(value) is None else value for value in values]
+        names = [*self.ranges, *map(by_answer.get, map(key, values), unknown), NO_ANSWER]
         index = np.where(index < 0, -1, index + len(self.ranges))
         return np.array(names)[np.where(banded, np.digitize(cells.number, self.cuts), index)]
 
@@ -64,7 +79,10 @@ def _quartiles(cells: Cells) -> list[float]:
     return [cut for cut in quartiles if cut > cells.numbers[0]] or [cells.numbers[1]]
 
 
-def _fit(name: str, cells: Cells, entry: Entry, cuts: list[float], option: str) -> Bands:
+def _fit(table: Table, name: str, entry: Entry, cuts: list[float], option: str) -> Bands:
+    cells = table.cells(name)
+    if words := own_words(name, cells.answers(entry.missing or (), entry.levels or ()), entry, table.people):
+        cells = with_other(cells, words)
     missing, labels = entry.missing or (), entry.value_labels or {}
     amounts = cells.answers(entry.unusable, entry.levels or ())
     if cuts and not len(amounts.numbers):
@@ -74,7 +92,11 @@ def _fit(name: str, cells: Cells, entry: Entry, cuts: list[float], option: str) 
     )
     if cuts or (len(amounts.numbers) > _FEW_NUMBERS and not coded):
         edges = tuple(np.unique(cuts or _quartiles(amounts)).tolist())
-        return Bands(name, edges, tuple((word, word) for word in amounts.used_words), entry.unusable)
+        spread = np.nanquantile(amounts.number, [0, 0.1, 0.9, 1]).tolist()
+        possible = Possible.around(*spread) if len(amounts.numbers) > 1 else None
+        return Bands(
+            name, edges, tuple((word, word) for word in amounts.used_words), entry.unusable, possible
+        )
     values = cells.answers(missing, entry.levels or ()).distinct()[1]
     if len(values) > _MOST_SUBGROUPS:
         raise InputError(
@@ -105,11 +127,13 @@ def fit_bands(
     """
     asked = [(request, "--subgroups") for request in table.names.rejoined(list(map(str, subgroups)))]
     asked += [(floor_within, "--floor-within")] if floor_within else []
-    found: dict[str, Bands] = {}
+    found, stated = dict[str, Bands](), dict[str, list[float]]()
     for request, option in asked:
         name, cuts = _request(request, table, option)
+        if cuts and stated.setdefault(name, cuts) != cuts:
+            raise InputError(f"{name} is cut into subgroups in two different ways. Give its cuts once.")
         if cuts or name not in found:
-            found[name] = _fit(name, table.cells(name), codebook.get(name, Entry()), cuts, option)
+            found[name] = _fit(table, name, codebook.get(name, Entry()), cuts, option)
     return found, found[name] if floor_within else None
 
 

@@ -2,20 +2,50 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from mcbpso_jax.survey.cells import key
+from mcbpso_jax.survey.expressions.nodes import Rule
 from mcbpso_jax.survey.items import Item, Responses
-from mcbpso_jax.survey.notes import Note
+from mcbpso_jax.survey.names import Names
+from mcbpso_jax.survey.notes import Note, listing
 from mcbpso_jax.survey.outcome import Outcome
 from mcbpso_jax.survey.reading import Reading
 from mcbpso_jax.survey.subgroups import Bands
 
 # The reason in `Survey.set_aside` for a column that the user excluded.
 EXCLUDED = "excluded"
+REPRODUCES = "reproduces the outcome"
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A rule for `asked_if`, and the share of the item's blanks that it explains.
+
+    It is not `usable` where its gate is excluded or would close a cycle with the declared rules.
+    """
+
+    rule: Rule
+    share: float
+    usable: bool
+
+
+# A column's name, each row's number, and any words as each row's index into a list of them.
+type Contents = tuple[str, np.ndarray, tuple[np.ndarray, list[str]] | None]
+
+
+class Withheld(NamedTuple):
+    """A survey's items before any was set aside for reproducing the outcome, and how well those do so."""
+
+    items: tuple[Item, ...]
+    needs: list[tuple[int, ...]]
+    questions: np.ndarray
+    agreement: dict[str, float]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -37,6 +67,9 @@ class Survey:
         needs: per item, all the items that choosing it brings along: gates, their gates, and sources.
         questions: per item, how many questions it adds to a form.
         scales: the codebook's `scale` of each item that has one.
+        silent: per column of the file, the response codes that may not predict, such as an unexplained blank.
+        proposals: per column, the skip rule that its blanks suggest.
+        withheld: the items that reproduce the outcome and were set aside, if any. See `requiring`.
         rows: each row's position in the table that was read.
     """
 
@@ -58,6 +91,9 @@ class Survey:
     set_aside: dict[str, str] = field(default_factory=dict)
     flow: list[tuple[str, int]] = field(default_factory=list)
     scales: dict[str, str] = field(default_factory=dict)
+    silent: Mapping[str, tuple[int, ...]] = field(default_factory=dict, repr=False)
+    proposals: Mapping[str, Proposal] = field(default_factory=dict, repr=False)
+    withheld: Withheld | None = field(default=None, repr=False)
     # Shared by every `take` of one survey, which only picks rows of it.
     stored: Mapping[str, Responses] = field(repr=False)
     picked: np.ndarray | None = field(default=None, repr=False)
@@ -76,7 +112,7 @@ class Survey:
         """These rows' responses in one column of the file."""
         return self.stored[source] if self.picked is None else self.stored[source].take(self.picked)
 
-    def take(self, rows: np.ndarray) -> "Survey":
+    def take(self, rows: np.ndarray) -> Self:
         """The same survey on some of its rows, given by position or as a mask."""
         rows = np.arange(len(self.y))[rows]
         return replace(
@@ -90,6 +126,57 @@ class Survey:
             subgroups={name: labels[rows] for name, labels in self.subgroups.items()},
             picked=rows if self.picked is None else self.picked[rows],
         )
+
+    def only(self, names: Sequence[str]) -> Self:
+        """The same survey with these of its items, in this order. They must include all that they need."""
+        old = {name: index for index, name in enumerate(self.names)}
+        new = {old[name]: index for index, name in enumerate(names)}
+        return replace(
+            self,
+            items=tuple(self.items[index] for index in new),
+            needs=[tuple(sorted(new[need] for need in self.needs[index])) for index in new],
+            questions=self.questions[list(new)],
+        )
+
+    def requiring(self, required: Iterable[str]) -> Self:
+        """The survey without the items that reproduce the outcome, unless the required ones need them."""
+        if self.withheld is None:
+            return self
+        items, needs, questions, agreement = self.withheld
+        whole = replace(self, items=items, needs=needs, questions=questions)
+        wanted = Names(whole.names).rejoined(list(required))
+        kept = {need for i, name in enumerate(whole.names) if name in wanted for need in (i, *needs[i])}
+        gone = {i: name for i, name in enumerate(whole.names) if name in agreement and i not in kept}
+        reasons = {
+            whole.names[i]: f"it needs {gone[need]}, which reproduces the outcome"
+            for i in range(len(items))
+            for need in needs[i]
+            if need in gone
+        } | dict.fromkeys(gone.values(), REPRODUCES)
+        every = {name for item in items for name in (item.name, *item.sources)}
+        set_aside = {name: reason for name, reason in self.set_aside.items() if name not in every}
+        for item in (item for item in items if item.name in reasons):
+            set_aside |= dict.fromkeys((item.name, *item.sources), reasons[item.name])
+        found = listing(f"{name} (it agrees in {agreement[name]:.1%} of rows)" for name in gone.values())
+        followers = listing(name for name in reasons if name not in gone.values())
+        text = (
+            f"Set aside, as each reproduces the outcome, which may have been computed from it: {found}. "
+            + f"What depends on that goes too: {followers}. " * bool(followers)
+            + "To keep one, require it (--require, or required_items in Python)."
+        )
+        notes = [note for note in self.notes if note.kind != REPRODUCES]
+        notes += [Note(REPRODUCES, text, warning=True)] if gone else []
+        survey = whole.only([name for name in whole.names if name not in reasons])
+        return replace(survey, set_aside=set_aside, notes=tuple(notes))
+
+    def contents(self) -> Iterator[Contents]:
+        """Each column that a study reads, in terms that do not depend on the file's format or order."""
+        return (self._contents(leaf) for leaf in self.leaves.values())
+
+    def _contents(self, leaf: Item) -> Contents:
+        code, number = self.responses(leaf.name)
+        numbers = np.zeros(len(code)) if number is None else np.where(code == 0, number, 0)
+        return leaf.name, numbers, (code, [*map(key, leaf.answers), "\0not asked", "\0blank"])
 
     def fingerprint(self) -> str:
         """A hash of all that a search sees. Labels, notes and the file's format do not enter it."""

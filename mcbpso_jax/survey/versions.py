@@ -1,6 +1,8 @@
 """The versions of the rules by which a table is read. A saved result reads its table by its own.
 
-The first differs from the latest in two ways, and stays as it is:
+Earlier versions stay as they are, since a result must find the very answers that it was made from. Before the
+third, nothing `guards` a study: rare words, undeclared codes and copies of the outcome are ordinary answers.
+The first differs in two more ways:
 
 - It knows only the two platforms below.
 - It takes cells at face value. Where `interprets` is asked, it skips codes labelled as no answer, scales
@@ -16,7 +18,7 @@ from mcbpso_jax.survey.codebook.entry import Codebook, Entry
 from mcbpso_jax.survey.platforms.base import Header, Platform, Rows
 from mcbpso_jax.survey.platforms.qualtrics import NOTE
 
-FIRST, LATEST = 1, 2
+FIRST, GUARDED, LATEST = 1, 3, 3
 
 _QUALTRICS_OWN = re.compile(
     r"StartDate|EndDate|Status|IPAddress|Progress|Duration \(in seconds\)|Finished|RecordedDate|ResponseId"
@@ -57,3 +59,8 @@ def platforms_of(version: int) -> Sequence[Platform]:
 def interprets(version: int) -> bool:
     """Whether a version looks past the face value of cells and rows."""
     return version != FIRST
+
+
+def guards(version: int) -> bool:
+    """Whether a version pools rare words, blanks undeclared codes and sets copies of the outcome aside."""
+    return version >= GUARDED

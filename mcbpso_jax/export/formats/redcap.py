@@ -88,7 +88,7 @@ def _prompt_rows(prompt: Prompt, sheet: Sheet) -> Iterator[Row]:
     if leaf.type != "numeric":
         yield row | {"type": "checkbox" if leaf.tick else "radio", "choices": choices}
         return
-    least, most = map(number_text, prompt.limits) if prompt.seen else ("", "")
+    least, most = map(number_text, prompt.limits) if prompt.possible else ("", "")
     yield row | {"type": "text", "validation": "number", "least": least, "most": most}
     if other := prompt.fields[0].other:
         yield row | {"name": other, "type": "radio", "label": IN_PLACE, "choices": choices, "note": ""}

@@ -1,5 +1,6 @@
 """A scorecard as one offline page that asks a question at a time."""
 
+from dataclasses import asdict
 from typing import Any
 
 from mcbpso_jax.export import words
@@ -50,7 +51,9 @@ def _prompt(prompt: Prompt, sheet: Sheet) -> dict[str, Any]:
         "number": prompt.question.number,
         # As in scoring, a follow-up applies unless its rule is known to be false.
         "put": all_of([prompt.reached, sheet.applies([prompt.leaf])]),
-        "limits": prompt.limits if prompt.seen else None,
+        "limits": prompt.limits if prompt.possible else None,
+        "possible": prompt.possible and asdict(prompt.possible),
+        "entry": prompt.question.entry,
         "columns": [_column(field) for field in prompt.fields],
     }
 

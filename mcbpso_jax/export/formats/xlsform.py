@@ -103,7 +103,7 @@ def _prompt_rows(prompt: Prompt, sheet: Sheet) -> Iterator[Row]:
         return
     limits = {}
     # People whom the form is not for may give any number to an entry question.
-    if prompt.seen and not prompt.question.entry:
+    if prompt.seen and prompt.possible and not prompt.question.entry:
         least, most = map(number_text, prompt.limits)
         limits["constraint"] = f". >= {least} and . <= {most}"
         limits["constraint_message"] = (

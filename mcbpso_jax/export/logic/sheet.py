@@ -1,14 +1,15 @@
 """What any digital form works out: whom it is for, and what to ask."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from mcbpso_jax.export.layout import ROLE_HINTS, Question, unit_of
+from mcbpso_jax.export.layout import ROLE_HINTS, Question, skip_hint, unit_of
 from mcbpso_jax.export.logic.expressions import (
     ALWAYS,
+    NEVER,
     Formula,
     all_of,
     any_of,
@@ -17,6 +18,7 @@ from mcbpso_jax.export.logic.expressions import (
 )
 from mcbpso_jax.export.logic.fields import Field, Fields
 from mcbpso_jax.survey import Item, parse_rule
+from mcbpso_jax.survey.possible import Possible
 
 ELIGIBLE, TOTAL, CUT_OFF, UNANSWERED, FLAGGED, RISK = (
     f"screen_{name}" for name in ("eligible", "total", "cut_off", "unanswered", "flagged", "risk")
@@ -31,6 +33,7 @@ class Prompt:
         fields: the columns that it holds. There are several only for tick-boxes.
         reached: where the form gets as far as this, whatever the question's own skip rule says.
         seen: the least and greatest number in the study. Empty unless the number is scored.
+        possible: the numbers that count as an answer, if it is scored.
     """
 
     question: Question
@@ -39,6 +42,7 @@ class Prompt:
     hint: str
     reached: Formula
     seen: tuple[float, ...]
+    possible: Possible | None
 
     @property
     def name(self) -> str:
@@ -56,10 +60,13 @@ class Prompt:
 
     @property
     def limits(self) -> tuple[float, float]:
-        """Beyond these a number is more likely a slip than an answer. `predict` warns of the same ones."""
+        """Beyond these a number is more likely a slip than an answer, even if it is possible."""
+        assert self.possible
+        if not self.seen:
+            return self.possible.low, self.possible.high
         low, high = self.seen
         least, most = (float(f"{end:.6g}") for end in (low - (high - low) / 2, high + (high - low) / 2))
-        return max(least, 0) if low >= 0 else least, most
+        return max(least, self.possible.low), min(most, self.possible.high)
 
 
 @dataclass(frozen=True)
@@ -88,8 +95,8 @@ class Sheet(ABC):
     title: str
     about: str
 
-    def __init__(self, form: Any, questions: list[Question]) -> None:
-        self.form, self.questions = form, questions
+    def __init__(self, form: Any, questions: list[Question], possible: Mapping[str, Possible]) -> None:
+        self.form, self.questions, self._possible = form, questions, possible
         self.fields = Fields(self.questions)
         self.rows: list[Prompt | Calculation] = []
         self._eligible: Formula = ALWAYS
@@ -131,10 +138,27 @@ class Sheet(ABC):
             group = tuple(sharing)
             leaf, whole = group[0].leaf, len(group) == len(item.leaves)
             label = question.text if whole else f"{question.text}: {leaf.wording or leaf.label}"
-            hint = " ".join(filter(None, [unit_of(leaf) and f"{unit_of(leaf)}.", ROLE_HINTS.get(item.role)]))
+            hints = [unit_of(leaf) and f"{unit_of(leaf)}.", ROLE_HINTS.get(item.role), skip_hint(leaf)]
             numbers = seen.get(leaf.name)
             ends = (numbers[0], numbers[-1]) if numbers else ()
-            yield Prompt(question, group, label, hint, all_of([self._eligible, self._going]), ends)
+            reached, possible = all_of([self._eligible, self._going]), self._possible_of(leaf)
+            yield Prompt(question, group, label, " ".join(filter(None, hints)), reached, ends, possible)
+
+    def _possible_of(self, leaf: Item) -> Possible | None:
+        return self._possible.get(leaf.name) if leaf.type == "numeric" else None
+
+    def _is_impossible(self, leaf: Item) -> Formula:
+        """Where a question that applies has a number that nobody can have given."""
+        if (possible := self._possible_of(leaf)) is None:
+            return NEVER
+        field = self.fields.of[leaf.name]
+        given = value(field.name)
+        tests = (
+            ("<", given, possible.low),
+            (">", given, possible.high),
+            *(("=", given, c) for c in possible.codes),
+        )
+        return all_of([self.fields.skipped(leaf, False), field.gives(0), any_of(tests)])
 
     def applies(self, leaves: Sequence[Item], wanted: bool = True) -> Formula:
         """Where any of these columns is not skipped."""

@@ -69,7 +69,7 @@ class TreeTask:
     def __init__(self, problem: Problem, weights: np.ndarray, seed: int) -> None:
         rng = np.random.default_rng(seed)
         self.rows, self._weights = _sample(problem.y, weights, rng)
-        X, self._y = problem.X[self.rows], problem.y[self.rows]
+        X, self._y = problem.for_flexible_models().X[self.rows], problem.y[self.rows]
         base = float(np.average(self._y, weights=self._weights))
         self._intercept = float(np.log(base / (1 - base)))
         balanced = self._weights / np.where(self._y, 2 * base, 2 * (1 - base))

@@ -1,9 +1,11 @@
 """Learning the order of a scorecard's questions, and the totals at which to stop.
 
-The running total is taken as a Markov chain, whose steps are smoothed from the training rows. Backward
-induction then says where another question is worth its price. The price is the highest at which the
-training rows' own paths keep the whole card's sensitivity and specificity. Outcomes enter only through the
-card's risks, so the rule does not fit their noise.
+A person is cleared early only if no answers to the rest could bring them to the cut-off. So stopping misses
+no case that the whole card finds, in any group and any population. Referring early is a bet, which costs
+specificity. For it the running total is taken as a Markov chain, whose steps are smoothed from the training
+rows, and backward induction says where another question is worth its price. The price is the highest at which
+the training rows' own paths nearly keep the whole card's specificity. Outcomes enter only through the card's
+risks, so the rule does not fit their noise.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -16,13 +18,12 @@ from scipy.ndimage import gaussian_filter1d
 from mcbpso_jax.forms.calibration import moments
 from mcbpso_jax.forms.stopping.tally import Tally, first_stop
 
-# How far the expected sensitivity and specificity may be from the whole card's, with this many standard
-# errors to spare.
-TOLERANCE, _MARGIN = 0.008, 0.5
+# How far the expected specificity may fall below the whole card's, with this many standard errors to spare.
+TOLERANCE, _MARGIN = 0.025, 0.5
 # Prices of the whole form, in cases per person over the prevalence.
 _PRICES = np.concatenate([[0], np.geomspace(0.001, 1, 50)])
-# An order is sought at each of these prices. The higher one may put a cheap question before a better one.
-_ORDER_PRICES = (0.04, 0.4)
+# An order is sought at each of these prices. A higher one may put a cheap question before a better one.
+_ORDER_PRICES = (0.02, 0.1, 0.4)
 # Orders are improved by moving one of the first questions by a few places.
 _IMPROVED, _REACH, _PASSES = 12, 3, 3
 # A total that few people reach takes its next step as everyone does, as if from this many rows.
@@ -36,6 +37,7 @@ class Course:
 
     Attributes:
         weights: (rows,), with a mean of 1.
+        most: the most that each item can add.
         risks: the card's risk for each total from 0 to the highest.
         burden: of each mask of items (masks, items): their number, or their cost.
         needs: for each item, those that must come before it.
@@ -45,6 +47,7 @@ class Course:
 
     tally: Tally
     weights: np.ndarray
+    most: np.ndarray
     risks: np.ndarray
     burden: Callable[[np.ndarray], np.ndarray]
     needs: Sequence[Collection[int]]
@@ -55,6 +58,12 @@ class Course:
         """Whether a form may begin with these items."""
         ranked = [self.ranks[item] for item in order] == sorted(self.ranks)[: len(order)]
         return ranked and all(set(self.needs[item]) <= set(order[:step]) for step, item in enumerate(order))
+
+    def hopeless(self, order: Sequence[int], cut: int) -> np.ndarray:
+        """For each step, the highest total from which no answers can reach the cut-off, or else -1."""
+        most = self.most[list(order)]
+        bounds = np.maximum(cut - 1 - (most.sum() - most.cumsum()), -1)
+        return np.where(np.arange(len(order)) < min(self.earliest, len(order) - 1), -1, bounds)
 
     def step_burdens(self, order: Sequence[int]) -> np.ndarray:
         """What each step adds on average, as a share of the whole form's burden."""
@@ -89,10 +98,8 @@ class Chain:
             self._steps[key] = after, near / near.sum(axis=1, keepdims=True)
         return self._steps[key]
 
-    def solve(
-        self, order: Sequence[int], cut: int, prices: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each price: the best rule's worth (prices,), and its `low` and `high` (prices, steps).
+    def solve(self, order: Sequence[int], cut: int, prices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The best rule's worth (prices,), and the totals from which it refers (prices, steps).
 
         Clearing someone is worth 0, and referring them is worth their risk less the risk at the cut-off.
         """
@@ -100,36 +107,38 @@ class Chain:
         totals = np.arange(len(risks))[:, None]
         refer = (risks[:, None] - np.interp(cut - 0.5, totals[:, 0], risks)) / self.prevalence
         best = np.tile(refer * (totals >= cut), len(prices))
-        low, high = (np.full((len(prices), len(order)), end) for end in (cut - 1, cut))
+        hopeless = self.course.hopeless(order, cut)
+        high = np.full((len(prices), len(order)), cut)
         for step in reversed(range(len(order))):
             after, chance = self.step(order[:step], order[step])
             refer, best = (np.einsum("ta,tar->tr", chance, value[after]) for value in (refer, best))
             best -= prices * burdens[step]
             if step > self.course.earliest:
-                refers = (totals >= cut) | (refer >= np.maximum(best, 0))
-                clears = ~refers & (best <= 0)
-                low[:, step - 1] = np.cumprod(clears, axis=0).sum(axis=0) - 1
+                clears = totals <= hopeless[step - 1]
+                refers = (totals >= cut) | (~clears & (refer >= best))
                 high[:, step - 1] = len(risks) - np.cumprod(refers[::-1], axis=0).sum(axis=0)
                 best = np.where(refers, refer, np.where(clears, 0, best))
             elif step:
-                low[:, step - 1], high[:, step - 1] = -1, len(risks)
-        return best[0], low, high
+                high[:, step - 1] = len(risks)
+        return best[0], high
 
 
 def learn_order(course: Course, cut: int) -> list[int]:
     """The items in the order in which to put them."""
     chain = Chain(course)
-    orders = dict.fromkeys(tuple(_order_at(chain, cut, price)) for price in _ORDER_PRICES)
+    starts = _telling_first(course), _widest_first(course)
+    orders = dict.fromkeys(
+        tuple(_improved(chain, start, cut, price)) for start in starts for price in _ORDER_PRICES
+    )
     return list(min(orders, key=lambda order: _lightest_rule(chain, order, cut)[0]))
 
 
-def _order_at(chain: Chain, cut: int, price: float) -> list[int]:
+def _improved(chain: Chain, order: list[int], cut: int, price: float) -> list[int]:
     course = chain.course
 
     def worth(order: list[int]) -> float:
         return float(chain.solve(order, cut, np.array([price]))[0][0])
 
-    order = _greedy_order(course)
     for _ in range(_PASSES):
         start, reached = order, worth(order)
         for old, new in _moves(len(order)):
@@ -147,14 +156,9 @@ def _moves(items: int) -> Iterator[tuple[int, int]]:
     return ((old, new) for old, new in product(places, places) if 0 < abs(old - new) <= _REACH)
 
 
-def _greedy_order(course: Course) -> list[int]:
-    """Next comes the item that, with its gates, explains most of the remaining total for its burden."""
-    covariance = np.atleast_2d(np.cov(course.tally.points.T, aweights=course.weights))
-    items, order = range(len(covariance)), list[int]()
-
-    def explained(chosen: list[int]) -> float:
-        spread = covariance[np.ix_(chosen, chosen)].sum()
-        return covariance[chosen].sum() ** 2 / spread if spread > 1e-12 else 0.0
+def _by_merit(course: Course, worth: Callable[[list[int]], float]) -> list[int]:
+    """Next comes the item that, with its gates, adds most to the `worth` of those so far for its burden."""
+    items, order = range(len(course.needs)), list[int]()
 
     def with_gates(item: int) -> list[int]:
         brought = sorted(set(course.needs[item]) - set(order), key=lambda gate: len(course.needs[gate]))
@@ -162,11 +166,28 @@ def _greedy_order(course: Course) -> list[int]:
 
     def merit(longer: list[int]) -> float:
         added = course.step_burdens(longer)[len(order) :].sum()
-        return (explained(longer) - explained(order)) / (added + 1e-6)
+        return (worth(longer) - worth(order)) / (added + 1e-6)
 
     while len(order) < len(items):
         order = max(filter(course.allows, (with_gates(i) for i in items if i not in order)), key=merit)
     return order
+
+
+def _telling_first(course: Course) -> list[int]:
+    """By how much of the whole total they explain, which soon shows whom to refer."""
+    covariance = np.atleast_2d(np.cov(course.tally.points.T, aweights=course.weights))
+
+    def explained(chosen: list[int]) -> float:
+        spread = covariance[np.ix_(chosen, chosen)].sum()
+        return covariance[chosen].sum() ** 2 / spread if spread > 1e-12 else 0.0
+
+    return _by_merit(course, explained)
+
+
+def _widest_first(course: Course) -> list[int]:
+    """By the points that people usually forgo on them, which soon shows who cannot reach the cut-off."""
+    forgone = course.most - np.average(course.tally.points, axis=0, weights=course.weights)
+    return _by_merit(course, lambda chosen: float(forgone[chosen].sum()))
 
 
 def learn_bounds(course: Course, order: Sequence[int], cut: int) -> tuple[np.ndarray, np.ndarray]:
@@ -178,26 +199,18 @@ def _lightest_rule(
     chain: Chain, order: Sequence[int], cut: int
 ) -> tuple[float, tuple[np.ndarray, np.ndarray]]:
     """The least burden that is within the tolerance, and its rule."""
-    course = chain.course
-    _, lows, highs = chain.solve(order, cut, _PRICES)
+    course, low = chain.course, chain.course.hopeless(order, cut)
     tally = course.tally.in_order(order)
     running, may_stop, spent = tally.running, tally.may_stop, np.cumsum(course.step_burdens(order))
-    risk, whole = course.risks[running[:, -1]], running[:, -1] >= cut
-    cases, others = (mass / mass.sum() for mass in (course.weights * risk, course.weights * (1 - risk)))
-
-    # This rule is always safe: points are never negative, so a total that has reached the cut-off stays.
-    early = np.arange(len(order)) < course.earliest
-    best = np.full(len(order), -1), np.where(early, len(course.risks), cut)
-    least = np.inf
-    for rule in np.unique(np.stack([lows, highs], axis=1), axis=0):
-        last, referred = first_stop(running, may_stop, *rule)
-        change = referred.astype(float) - whole
-        kept = _is_small(cases * change) and _is_small(others * change)
-        if kept and (burden := course.weights @ spent[last]) < least:
-            best, least = (rule[0], rule[1]), burden
-    return least, best
-
-
-def _is_small(changes: np.ndarray) -> bool:
-    """Whether the rows' changes to a share add up to little."""
-    return bool(abs(changes.sum()) + _MARGIN * np.sqrt(changes @ changes) <= TOLERANCE)
+    others = course.weights * (1 - course.risks[running[:, -1]])
+    cleared = others / others.sum() * (running[:, -1] < cut)
+    # This rule changes no verdict: points are never negative, so a total that has reached the cut-off stays.
+    certain = np.where(np.arange(len(order)) < min(course.earliest, len(order) - 1), len(course.risks), cut)
+    least, best = np.inf, certain
+    for high in np.unique(np.vstack([certain, chain.solve(order, cut, _PRICES)[1]]), axis=0):
+        last, referred = first_stop(running, may_stop, low, high)
+        lost = cleared[referred]
+        within = lost.sum() + _MARGIN * np.sqrt(lost @ lost) <= TOLERANCE
+        if within and (burden := course.weights @ spent[last]) < least:
+            least, best = burden, high
+    return least, (low, best)

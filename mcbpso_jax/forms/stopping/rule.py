@@ -88,11 +88,17 @@ def as_put(answers: Answers, encoder: Encoder, walk: Walk) -> Answers:
     unanswered = walk.reached & walk.tally.unanswered
     # A blank rate can be set beside training's only if the item was put to the same kind of people.
     to_all = walk.put & walk.reached.all(axis=0)
+    owner = {source: index for index, item in enumerate(encoder.items) for source in item.sources}
+    reached = {
+        name: rows & walk.reached[:, owner[name]] if name in owner else rows
+        for name, rows in answers.impossible.items()
+    }
     drift = drift_notes(encoder.items, encoder.blank_rates, to_all.T, (to_all & unanswered).T)
     return replace(
         answers,
         unanswered=np.where(walk.early, unanswered.sum(axis=1), answers.unanswered),
         asked=walk.asked,
         blank=answers.blank & ~walk.early,
+        impossible={name: rows for name, rows in reached.items() if rows.any()},
         notes=(*(note for note in answers.notes if note.kind not in _OF_EVERYONE), *drift),
     )

@@ -1,7 +1,7 @@
 """Trees and rules for a form's items: a predictor that votes, and what it has learned, in words."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypedDict
 
 import numpy as np
@@ -17,7 +17,6 @@ from mcbpso_jax.forms.trees.voting import Tree, count_votes, grow_trees
 from mcbpso_jax.structs import Struct, typed
 from mcbpso_jax.survey import Data, Encoder, Outcome, Survey, read_table
 from mcbpso_jax.survey.codebook.entry import Entry
-from mcbpso_jax.survey.encoding import scoring
 from mcbpso_jax.survey.loading.target import with_outcome
 
 # One row in this many is kept from the trees, to judge their rules.
@@ -78,8 +77,8 @@ class Knowledge:
     def predict(self, data: Data, encoding: str | None = None, sheet: str | None = None) -> pd.DataFrame:
         """For each row: the `vote` (1 for a case), how many `trees` say case, and the `rules` it meets."""
         table = read_table(data, encoding, sheet, self.encoder.version)
-        votes = count_votes(self.trees, self.encoder.read(table).matrix)
-        responses, _ = scoring.read_responses(self.encoder.leaves, table)
+        answers = self.encoder.read(table)
+        votes, responses = count_votes(self.trees, answers.matrix), answers.responses
         met = np.full(len(votes), "", object)
         for rule in self.rules:
             met[np.all([condition.holds(responses) for condition in rule.conditions], axis=0)] += (
@@ -101,9 +100,8 @@ class Knowledge:
         y, known = self.outcome.read(table.cells(name), table.codebook.get(name, Entry()))
         if not known.any():
             raise InputError(f"No row has an outcome in the column {name}.")
-        table = table.take(np.flatnonzero(known))
-        responses, _ = scoring.read_responses(self.encoder.leaves, table)
-        return self._judge(self.encoder.read(table).matrix, Rows(responses, y[known], np.ones(known.sum())))
+        answers = self.encoder.read(table.take(np.flatnonzero(known)))
+        return self._judge(answers.matrix, Rows(answers.responses, y[known], np.ones(known.sum())))
 
     def _judge(self, matrix: np.ndarray, rows: Rows) -> Judgement:
         vote = self._majority(count_votes(self.trees, matrix))
@@ -174,7 +172,7 @@ def build_knowledge(
     encoder, kept_back = encoder.select(mask), rows_kept_back(train, seed)
     growing = train.take(~kept_back)
     rows, held_out = _rows(encoder, growing), _rows(encoder, train.take(kept_back))
-    trees = grow_trees(encoder.matrix(growing), growing.y, growing.weights, seed)
+    trees = grow_trees(encoder.imputed(growing, encoder.matrix(growing)), growing.y, growing.weights, seed)
 
     paths = []
     for rank, tree in enumerate(trees, 1):
@@ -229,15 +227,16 @@ def pick_knowledge(saved: StudyKnowledge | None, fold: int | None = None) -> Kno
 def predict_votes(knowledge: Knowledge, form: Form, data: Data, id_column: str | None = None) -> Predictions:
     """`Knowledge.predict` under the safeguards of the form with the same items.
 
-    A row that answered too little for the form gets no vote either, and the form's warnings and its columns
-    `unanswered` and `eligible` are carried over.
+    A row that answered too little for the form, or has an impossible value, gets no vote. The form's warnings
+    and its columns `unanswered`, `eligible` and `impossible` are carried over.
     """
     table = read_table(data, version=form.encoder.version)
     checked, votes = form.predict(table, id_column=id_column), knowledge.predict(table)
-    decided = checked.table["flagged"].notna()
+    decided = checked.table["flagged"].notna() & (checked.table["impossible"] == "")
     votes = votes.astype({"vote": "Int64", "trees": "Int64"}).where(decided, axis=0)
     carried = checked.table.drop(columns=["score", "risk", "flagged"])
     carried = carried.rename(columns={name: f"id_{name}" for name in votes.columns})
     first = 0 if id_column is None else 1
-    notes = tuple(replace(note, text=note.text.replace("`flagged`", "`vote`")) for note in checked.notes)
-    return Predictions(pd.concat([carried.iloc[:, :first], votes, carried.iloc[:, first:]], axis=1), notes)
+    return Predictions(
+        pd.concat([carried.iloc[:, :first], votes, carried.iloc[:, first:]], axis=1), checked.notes
+    )

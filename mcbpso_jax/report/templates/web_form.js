@@ -9,6 +9,9 @@ const boxOf = prompt => document.getElementById("q-" + prompt.name);
 let values = new Map();
 let place = START;
 let queried = null;
+// A number that is too low may be the start of a right one, so it is queried once the typing pauses.
+const PAUSE_MS = 700;
+let pause = null;
 
 const held = name => values.get(name) ?? null;
 const holds = (name, code) => (held(name) ?? []).includes(code);
@@ -60,11 +63,27 @@ function calculate() {
   for (const [name, formula] of plan.calculations) values.set(name, work(formula));
 }
 
+function queryOf({ possible }, number) {
+  if (!possible || number === null) return "";
+  if (number >= possible.low && number <= possible.high && !possible.codes.includes(number)) return "";
+  return `${number} cannot be right here. Check the number and its unit, or choose “Don't know”.`;
+}
+
+function queryAsTyped() {
+  const prompt = plan.prompts[place], { number } = entered(prompt), query = queryOf(prompt, number);
+  const unfinished = query && number > 0 && number < prompt.possible.low;
+  clearTimeout(pause);
+  one("#problem").textContent = unfinished ? "" : query;
+  if (unfinished) pause = setTimeout(() => (one("#problem").textContent = query), PAUSE_MS);
+}
+
 // What keeps the form from going on, if anything. An unusual number is queried once.
 function problemWith(prompt) {
   const { text, number, codes } = entered(prompt);
   if (text && number === null) return "Enter one number, such as 12 or 12.5, with no unit or thousands separator.";
   if (!text && !codes.length && !one("[type=checkbox]", boxOf(prompt))) return "Give an answer, or choose “Don't know”.";
+  // People whom the form is not for may give any number to the questions that tell so.
+  if (!prompt.entry && queryOf(prompt, number)) return queryOf(prompt, number);
   const unusual = text && prompt.limits && (number < prompt.limits[0] || number > prompt.limits[1]);
   if (!unusual || queried === text) return "";
   queried = text;
@@ -82,6 +101,7 @@ function move(step) {
 
 function show() {
   queried = null;
+  clearTimeout(pause);
   one("#problem").textContent = "";
   one("#start").hidden = place !== START;
   one("#result").hidden = place !== END;
@@ -125,6 +145,7 @@ function startAgain() {
 
 one("#questions").addEventListener("submit", event => {
   event.preventDefault();
+  clearTimeout(pause);
   const problem = problemWith(plan.prompts[place]);
   one("#problem").textContent = problem;
   if (!problem) move(1);
@@ -134,8 +155,12 @@ one("#questions").addEventListener("input", ({ target }) => {
   const box = target.closest("fieldset"), text = one("[type=text]", box);
   if (target === text) all(":checked", box).forEach(input => (input.checked = false));
   else if (text) text.value = "";
+  queryAsTyped();
 });
-one("#begin").addEventListener("click", () => move(1));
+one("#begin").addEventListener("click", () => {
+  startAgain();
+  move(1);
+});
 all(".back").forEach(button => button.addEventListener("click", () => move(-1)));
 one("#save").addEventListener("click", save);
 one("#again").addEventListener("click", startAgain);

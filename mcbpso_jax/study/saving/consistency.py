@@ -1,6 +1,7 @@
 """What must hold between the parts of a result, beyond their types."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from msgspec import UNSET
 from msgspec.structs import fields
@@ -17,6 +18,7 @@ _AMISS = "a part that comes from the outer folds is amiss"
 def faults(record: Record, forms: Mapping[str, Form]) -> Iterator[str]:
     """Each disagreement within the record, or between it and the forms."""
     settings, front, folds = record.settings, record.front, record.folds
+    fronts: list[Any] = [*folds, *getattr(record, "cut_off_folds", ())]
     if sorted(member.id for member in front) != sorted(forms):
         yield f"its front does not list the forms {', '.join(forms)}"
         return
@@ -27,7 +29,7 @@ def faults(record: Record, forms: Mapping[str, Form]) -> Iterator[str]:
         "devices"
     }
     searched = [member for member in front if member.origin == "search"]
-    subsets = [*searched, *(subset for fold in folds for subset in fold.front)]
+    subsets = [*searched, *(subset for fold in fronts for subset in fold.front)]
     priced = {value is not None for one in (*front, *subsets) for value in (one.cost, one.relative_cost)}
     from_folds = (record.estimate, record.stability)
     checks = {
@@ -37,7 +39,7 @@ def faults(record: Record, forms: Mapping[str, Form]) -> Iterator[str]:
         "`folds` are not the `outer_folds` of its settings": len(folds)
         == settings.outer_folds * settings.repeats,
         _AMISS: all((p is None) != bool(folds) for p in from_folds),
-        "a fold recommends no form of its own": all(0 <= f.recommended < len(f.front) for f in folds),
+        "a fold recommends no form of its own": all(0 <= f.recommended < len(f.front) for f in fronts),
         "`search_scores` lack an objective": all(
             set(s.search_scores) == set(settings.objectives) for s in subsets
         ),

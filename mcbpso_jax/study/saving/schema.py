@@ -5,7 +5,7 @@ A new field or setting needs a default, so that earlier results still open.
 
 from typing import Any, ClassVar
 
-from msgspec import UNSET, UnsetType
+from msgspec import UNSET, UnsetType, field
 from msgspec.structs import replace
 
 from mcbpso_jax.evaluation.effort import EarlyStopping
@@ -14,6 +14,7 @@ from mcbpso_jax.forms.trees.knowledge import StudyKnowledge
 from mcbpso_jax.methods.front import Subset
 from mcbpso_jax.structs import Figure, Struct
 from mcbpso_jax.survey import Note, Outcome
+from mcbpso_jax.survey.digest import TableDigest
 
 
 class SavedCosts(Struct, frozen=True):
@@ -61,6 +62,7 @@ class SavedSettings(SavedStudySettings, frozen=True, kw_only=True):
     partition_size: int | None
     smote: str | bool | None
     rules: bool | int
+    paper_cut_off: bool = False
 
 
 class SavedCodebook(Struct, frozen=True):
@@ -105,6 +107,7 @@ class TableSummary(Struct, frozen=True, kw_only=True):
     set_aside: dict[str, str]
     flow: list[FlowStep]
     notes: list[Note]
+    digest: TableDigest | None = None
 
 
 class DataSummary(TableSummary, frozen=True, kw_only=True):
@@ -204,6 +207,13 @@ class FoldTable(Struct, frozen=True):
     all_items: Tested
 
 
+class FoldFront(Struct, frozen=True):
+    """The search of a fold that only served to set cut-offs."""
+
+    recommended: int
+    front: list[Subset]
+
+
 class Iteration(Struct, frozen=True):
     iteration: int
     evaluations: int
@@ -245,3 +255,4 @@ class Record(StudyRecord, frozen=True, kw_only=True):
     history: list[Iteration]
     item_scores: list[ItemScore] | None
     knowledge: StudyKnowledge | None
+    cut_off_folds: list[FoldFront] = field(default_factory=list)

@@ -7,10 +7,22 @@ from typing import Any
 
 import numpy as np
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+
+
+def _naming_the_papers_cut_off(record: dict[str, Any]) -> dict[str, Any]:
+    """Until format 3, the `paper` method always used its source's cut-off."""
+    settings = record.get("settings")
+    if isinstance(settings, dict) and settings.get("method") == "paper":
+        return record | {"settings": settings | {"paper_cut_off": True}}
+    return record
+
 
 # For each earlier format, what turns its record into one of the next. Format 2 changed only the digests.
-_MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: lambda record: record}
+_MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {
+    1: lambda record: record,
+    2: _naming_the_papers_cut_off,
+}
 
 
 def migrate(record: dict[str, Any]) -> dict[str, Any]:

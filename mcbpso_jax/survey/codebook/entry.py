@@ -36,8 +36,12 @@ class Entry:
     # The rest is never written in a codebook.
     # The codes whose labels say that they are no answer, such as "Refused".
     non_answers: tuple[str, ...] | None = None
+    # Those of `missing` that nobody declared, and that were taken for codes by their look.
+    suspected: tuple[str, ...] | None = None
     # The choice that this column's tick stands for, among those of `part_of`.
     option: str | None = None
+    # Whether this is the box of a list that is ticked for whatever is written in.
+    pooled: bool | None = None
     # What the platform puts between the choices in one cell; "" where a cell is never a list.
     separator: str | None = None
     # Whether the platform names the person in this column.

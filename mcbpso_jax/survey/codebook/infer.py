@@ -26,7 +26,8 @@ def _kept(codes: list[str], missing: tuple[str, ...]) -> list[str]:
     return [code for code, is_missing in zip(codes, gone, strict=True) if not is_missing]
 
 
-def _is_numeric(cells: Cells, entry: Entry) -> bool:
+def is_numeric(cells: Cells, entry: Entry) -> bool:
+    """Whether a column holds amounts."""
     if entry.type or entry.levels:
         return entry.type == "numeric"
     numbers, labels = cells.numbers, entry.value_labels or {}
@@ -188,6 +189,6 @@ def infer_item(name: str, cells: Cells, entry: Entry, *, blanks: bool = True) ->
         derived_from=entry.derived_from or (),
         choice=(entry.part_of, entry.option) if entry.part_of and entry.option else None,
     )
-    if _is_numeric(cells.blanked(cells.among(base.off_scale)) if base.off_scale else cells, entry):
+    if is_numeric(cells.blanked(cells.among(base.off_scale)) if base.off_scale else cells, entry):
         return _numeric(base, cells)
     return _categorical(base, entry, cells, blanks)

@@ -123,17 +123,16 @@ def _ticked(text: str, choices: Sequence[str]) -> tuple[set[int], list[str]]:
     return found, others
 
 
-def read_ticks(cells: Cells, choices: Sequence[str]) -> tuple[np.ndarray, Counter[str]]:
-    """bool (rows, choices): what each row ticked. Also the rows that hold each piece that is no choice."""
+def read_ticks(cells: Cells, choices: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """bool (rows, choices): what each row ticked. Also bool (rows,): whether it lists anything else."""
     index, answers = cells.distinct()
-    counts = np.bincount(index[index >= 0], minlength=len(answers))
     ticks, others, keys = (
         np.zeros((len(answers) + 1, len(choices)), bool),
-        Counter[str](),
+        np.zeros(len(answers) + 1, bool),
         [*map(key, choices)],
     )
     for i, answer in enumerate(answers):
         places, pieces = _ticked(text_of(answer), keys)
         ticks[i, list(places)] = True
-        others.update(dict.fromkeys(pieces, int(counts[i])))
-    return ticks[index], others
+        others[i] = bool(pieces)
+    return ticks[index], others[index]

@@ -7,7 +7,7 @@ import numpy as np
 
 from mcbpso_jax.survey.cells import AMOUNT, Cells, key, number_of, text_of
 from mcbpso_jax.survey.codebook.entry import Entry
-from mcbpso_jax.survey.codebook.scales import carried_number, is_non_answer, scale_order
+from mcbpso_jax.survey.codebook.scales import carried_number, is_non_answer, is_stock_non_answer, scale_order
 
 # Whole numbers in a row are a scale if there are at most this many, in at least this many rows.
 _MOST_POINTS, _FEWEST_ROWS = 7, 30
@@ -35,7 +35,7 @@ def with_non_answers(entry: Entry) -> Entry:
     return replace(entry, non_answers=tuple(c for c, g in zip(codes, gone, strict=True) if not g) or None)
 
 
-def _numbered_levels(answers: list[str]) -> tuple[str, ...] | None:
+def numbered_levels(answers: list[str]) -> tuple[str, ...] | None:
     """Answers such as "Agree (4)" or "2 - A bit" in the order of their numbers; None for any others."""
     carried = [found for answer in answers if (found := carried_number(answer))]
     numbers, words = [number for number, _ in carried], {key(text) for _, text in carried} - {""}
@@ -56,7 +56,7 @@ def _worded(cells: Cells, entry: Entry) -> Entry:
     off_scale = (*(entry.off_scale or ()), *apart) or None
     if apart and scale_order(rated):
         return replace(entry, off_scale=off_scale)
-    if any(number_of(answer) is None for answer in rated) and (levels := _numbered_levels(rated)):
+    if any(number_of(answer) is None for answer in rated) and (levels := numbered_levels(rated)):
         return replace(entry, type="ordinal", levels=levels, off_scale=off_scale)
     return entry
 
@@ -83,7 +83,7 @@ def implied(cells: Cells, entry: Entry) -> Entry:
     labels = entry.value_labels or {}
     if len(cells.numbers) <= 2 * _WIDEST and cells.used_words:
         entry = _worded(cells, entry)
-    if entry.levels or not all(map(is_non_answer, cells.used_words)) or not _is_scale(cells):
+    if entry.levels or not all(map(is_stock_non_answer, cells.used_words)) or not _is_scale(cells):
         return entry
     # Codes that all have words may be categories. Words at the ends alone mark a scale.
     points = list(map(text_of, cells.numbers))

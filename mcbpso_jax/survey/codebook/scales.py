@@ -66,6 +66,13 @@ _NON_ANSWER = re.compile(
     r"|weiss nicht|keine angabe|verweigert|trifft nicht zu|ne sai[st] pas|refus|sans réponse"
     r"|no sabe|no contesta|no responde|no aplica|não sabe|não respondeu|weet (ik )?niet|non so"
 )
+# Words that say that nobody obtained an answer, and those in which people decline to give one.
+_UNRECORDED = re.compile(
+    r"not (measured|tested|done|performed|ordered|taken|recorded|collected|assessed|ascertained|available"
+    r"|reported|known)|un(measured|tested|recorded|available|known)|no (data|result|test|information)"
+    r"|(system |user )?missing( data| values?)?|blank|n\.?d|-+|_+"
+)
+_DECLINED = re.compile(r"refus|declin|prefer|rather not|(do ?n'?t|do not) know|not sure|unsure|^dk$")
 _NUMBER_FIRST = re.compile(r"[(\[]?(-?\d+)(?:[)\]]|\+|\.(?!\d)| ?[-:=](?! ?\d)| (?=[^\W\d]|\(\D))[ :=-]*(.*)")
 _NUMBER_LAST = re.compile(r"(.*?) ?(?:[(\[](-?\d+)[)\]]|(?:=|:| -) ?(-?\d+))")
 
@@ -87,6 +94,23 @@ def is_non_answer(label: str) -> bool:
     text = (carried[1] if carried else key(label)).replace("_", " ").replace("n/a", "na")
     parts = [part.strip(" .!*[]()") for part in re.split(r"[/;,(]| or | - ", text)]
     return any(parts) and all(_NON_ANSWER.fullmatch(part) for part in parts if part)
+
+
+def is_stock_non_answer(answer: str) -> bool:
+    """Whether an answer is on no scale, in one of the usual phrases and with no words of the person's own."""
+    text = key(answer)
+    usual = is_non_answer(answer) and " in " not in text
+    return usual or is_unrecorded(answer) or bool(_OFF_SCALE.fullmatch(text))
+
+
+def is_unrecorded(label: str) -> bool:
+    """Whether a label is a blank in words: "Not measured", "Missing"."""
+    return bool(_UNRECORDED.fullmatch(key(label)))
+
+
+def is_declined(label: str) -> bool:
+    """Whether a label is a person's own way of giving no answer: "Refused", "Don't know"."""
+    return is_non_answer(label) and bool(_DECLINED.search(key(label)))
 
 
 def scale_order(words: Sequence[str]) -> list[int] | None:

@@ -28,9 +28,7 @@ def knot_quantiles(n_sources: int) -> tuple[float, ...]:
     return next((levels for levels in fewer if n_sources * (len(levels) - 1) <= MOST_RAMPS), ())
 
 
-def with_ramps(
-    line: Column, leaf: Item, responses: Responses, quantiles: tuple[float, ...], blanks: str
-) -> list[Column]:
+def with_ramps(line: Column, leaf: Item, responses: Responses, quantiles: tuple[float, ...]) -> list[Column]:
     """A source's value column, and then its ramps. A number is held within the values that rows gave."""
     values = np.sort(leaf.on_scale(responses)).astype(float)
     if leaf.type == "numeric":
@@ -43,7 +41,7 @@ def with_ramps(
             description=f"{line.description}, from {low:.12g} to {high:.12g}",
             centre=low / 2 + high / 2,
             scale=high / 2 - low / 2,
-            fill=line.fill if blanks == "fill" else float(np.clip(values, low, high).mean()),
+            fill=float(np.clip(values, low, high).mean()),
             clip=1.0,
             ends=(low, high),
             seen=(),

@@ -6,7 +6,8 @@ training rows alone.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -91,16 +92,13 @@ def _tamed(numbers: np.ndarray) -> np.ndarray:
     return np.clip(numbers, low - (high - low), high + (high - low)) if low < high else numbers
 
 
-def _value_column(leaf: Item, item: int, responses: Responses, blanks: str) -> Column | None:
+def _value_column(leaf: Item, item: int, responses: Responses) -> Column | None:
     (code, number), values = responses, leaf.on_scale(responses)
     if not len(values) or values.min() == values.max():
         return None
-    median = float(np.quantile(values, 0.5, method="lower")) if blanks == "fill" else None
     seen = np.empty(0)
     if number is not None:
         seen, values = np.unique(values), _tamed(values)
-    if median is not None:
-        values = np.append(values, np.full(len(code) - len(values), median))
     centre, size = float(values.mean()), float(np.abs(values).max())
     spread = size * math.sqrt(float(np.square((values - centre) / size).sum()) / len(code))
     places = listing((f"{i} = {label}" for i, label in enumerate(leaf.level_labels)), 12)
@@ -112,7 +110,7 @@ def _value_column(leaf: Item, item: int, responses: Responses, blanks: str) -> C
         description=f"{leaf.label} ({places})" if places else leaf.label,
         centre=centre,
         scale=spread,
-        fill=centre if median is None else median,
+        fill=centre,
         seen=tuple((seen if len(seen) <= _FEW_VALUES else seen[[0, -1]]).tolist()),
         discrete=len(seen) <= _FEW_VALUES,
     )
@@ -146,35 +144,51 @@ def _indicator(
     )
 
 
-def fit_columns(leaf: Item, item: int, responses: Responses, blanks: str) -> list[Column]:
-    """The columns of one source. A response too rare for a column is scored as the average answer.
-
-    With `blanks="fill"` it is scored as the median answer, or a nominal item's commonest. An average is a
-    value that nobody gave, from which neighbours, kernels and trees could still tell who left a blank.
-    """
+def fit_columns(leaf: Item, item: int, responses: Responses, silent: Sequence[int] = ()) -> list[Column]:
+    """The columns of one source. A response that is `silent`, or too rare for one, is the average answer."""
     n_answers, least = len(leaf.answers), common_enough(len(responses.code))
     counts = np.roll(np.bincount(responses.code + 2, minlength=n_answers + 2), -2)
-    states = [NOT_ASKED] if blanks == "fill" else [BLANK, NOT_ASKED]
+    states = [code for code in (BLANK, NOT_ASKED) if code not in silent]
+    answers = [code for code in range(n_answers) if code not in silent]
     if leaf.type != "nominal":
-        apart = [code for code in (*range(leaf.n_scale, n_answers), *states) if counts[code] >= least]
-        found = [_value_column(leaf, item, responses, blanks)]
-        found += [_indicator(leaf, item, counts, [code], [], 0.0) for code in apart]
+        apart = [code for code in (*answers[leaf.n_scale :], *states) if counts[code] >= least]
+        found = [_value_column(leaf, item, responses)]
+        found += [_indicator(leaf, item, counts, [code], list(silent), 0.0) for code in apart]
         return [column for column in found if column]
-    commonest = np.argsort(-counts[:n_answers], kind="stable")[:_MOST_ONE_HOT]
-    own = sorted(int(code) for code in commonest if counts[code] >= least)
-    rare = [code for code in range(n_answers) if code not in own]
+    commonest = sorted(answers, key=lambda code: -counts[code])[:_MOST_ONE_HOT]
+    own = sorted(code for code in commonest if counts[code] >= least)
+    rare = [code for code in answers if code not in own]
     blocks = [[code] for code in own] + ([rare] if counts[rare].sum() >= least else [])
     blocks += [[code] for code in states if counts[code] >= least]
     covered = [code for block in blocks for code in block]
     filled = [code for code in range(NOT_ASKED, n_answers) if code not in covered]
     answered = max(1, int(counts[[code for code in covered if code >= 0]].sum()))
     shares = [float(counts[block].sum() / answered) if block[0] >= 0 else 0.0 for block in blocks]
-    if blanks == "fill":
-        shares = [float(n_answers > 0 and commonest[0] in block) for block in blocks]
     found = [
         _indicator(leaf, item, counts, b, filled, share) for b, share in zip(blocks, shares, strict=True)
     ]
     return [column for column in found if column]
+
+
+def neutral(columns: list[Column], leaf: Item, responses: Responses, silent: Sequence[int]) -> list[Column]:
+    """The columns with a silent response at the mean of the answers, as the model sees them after clipping.
+
+    No weighted sum of such columns tells, on average, who was silent from who answered.
+    """
+    is_silent = np.isin(responses.code, silent)
+    answered = responses.take((responses.code >= 0) & ~is_silent)
+    if not (is_silent.any() and len(answered.code)):
+        return columns
+    return [replace(column, fill=_mean_fill(column, leaf, answered)) for column in columns]
+
+
+def _mean_fill(column: Column, leaf: Item, answered: Responses) -> float:
+    # Other answers without a place in the column take its fill too, so they do not enter the mean.
+    code = answered.code
+    placed = code < leaf.n_scale if column.kind == "value" else ~np.isin(code, column.filled)
+    if not placed.any():
+        return column.fill
+    return column.centre + column.scale * float(column.encode(leaf, answered)[placed].mean())
 
 
 def fit_edges(responses: Responses, bins: int = BINS) -> tuple[float, ...]:

@@ -1,8 +1,9 @@
 """Items to the matrix that models see, learned from some rows and applied to any."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import groupby
 
 import numpy as np
 
@@ -10,12 +11,13 @@ from mcbpso_jax.errors import InputError
 from mcbpso_jax.structs import Convertible
 from mcbpso_jax.survey.encoding import scoring
 from mcbpso_jax.survey.encoding.bends import knot_quantiles, with_ramps
-from mcbpso_jax.survey.encoding.columns import Column, categories, fit_columns, fit_edges
+from mcbpso_jax.survey.encoding.columns import Column, categories, fit_columns, fit_edges, neutral
 from mcbpso_jax.survey.encoding.shifts import shift_notes
 from mcbpso_jax.survey.files.table import Data, read_table
 from mcbpso_jax.survey.items import BLANK, NOT_ASKED, Item, Responses
-from mcbpso_jax.survey.logic.skips import item_states
+from mcbpso_jax.survey.logic.skips import apply_skips, item_states
 from mcbpso_jax.survey.notes import Note
+from mcbpso_jax.survey.possible import Possible
 from mcbpso_jax.survey.survey import Survey
 from mcbpso_jax.survey.versions import FIRST
 
@@ -29,6 +31,8 @@ class Answers:
         unanswered: int (rows,): items that applied and have no usable answer. All of them on a blank form.
         asked: int (rows,): items that applied to the row.
         blank: bool (rows,): no question has an answer or a tick. What is on record does not count.
+        responses: by column of the file.
+        impossible: for each column that held impossible values, the rows that did. They count as unanswered.
     """
 
     matrix: np.ndarray
@@ -36,6 +40,8 @@ class Answers:
     asked: np.ndarray
     blank: np.ndarray
     notes: tuple[Note, ...]
+    responses: Mapping[str, Responses]
+    impossible: Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -58,21 +64,27 @@ class Choice:
 
 
 def _item_columns(
-    item: Item, index: int, responses: Mapping[str, Responses], blanks: str, knots: tuple[float, ...] | None
+    item: Item,
+    index: int,
+    responses: Mapping[str, Responses],
+    silent: Mapping[str, tuple[int, ...]],
+    knots: tuple[float, ...] | None,
 ) -> list[Column]:
     """An item's columns, with ramps unless `knots` is None. Parts that are blank together share a column."""
     columns, states = [], set()
     for leaf in item.leaves:
-        for column in fit_columns(leaf, index, responses[leaf.name], blanks):
+        own, given, quiet = [], responses[leaf.name], silent.get(leaf.name, ())
+        for column in fit_columns(leaf, index, given, quiet):
             if item.parts and column.kind in ("blank", "not asked") and leaf.type != "nominal":
-                rows = (responses[leaf.name].code == column.codes[0]).tobytes()
+                rows = (given.code == column.codes[0]).tobytes()
                 if rows in states:
                     continue
                 states.add(rows)
             if knots is not None and column.kind == "value" and leaf.type != "binary":
-                columns += with_ramps(column, leaf, responses[leaf.name], knots, blanks)
+                own += with_ramps(column, leaf, given, knots)
             else:
-                columns.append(column)
+                own.append(column)
+        columns += neutral(own, leaf, given, quiet)
     return columns
 
 
@@ -105,7 +117,7 @@ class Encoder(Convertible):
         columns, edges, rates = [], dict[str, tuple[float, ...]](), []
         for index, item in enumerate(survey.items):
             responses = {name: survey.responses(name) for name in item.sources}
-            columns += _item_columns(item, index, responses, survey.reading.blanks, knots)
+            columns += _item_columns(item, index, responses, survey.silent, knots)
             edges |= {name: fit_edges(given) for name, given in responses.items() if given.number is not None}
             asked, unanswered = item_states([item], responses, len(survey.y))
             rates.append(float(unanswered.sum() / max(1, asked.sum())))
@@ -120,6 +132,13 @@ class Encoder(Convertible):
     def leaves(self) -> dict[str, Item]:
         """Every column that a file must have to be scored, with the item that reads it."""
         return {leaf.name: leaf for item in (*self.items, *self.gates) for leaf in item.leaves}
+
+    @cached_property
+    def possible(self) -> dict[str, Possible]:
+        """The numbers that each numeric column of a file can hold."""
+        seen = {column.source: column.seen for column in self.columns if column.seen}
+        found = {name: Possible.of(leaf, seen.get(name, ())) for name, leaf in self.leaves.items()}
+        return {name: possible for name, possible in found.items() if possible}
 
     @cached_property
     def column_item(self) -> np.ndarray:
@@ -166,6 +185,20 @@ class Encoder(Convertible):
         """float32 (rows, columns), standardised and clipped. Items are found by name."""
         return self._encode(partial(self.responses, survey), len(survey.y))
 
+    def imputed(self, survey: Survey, matrix: np.ndarray) -> np.ndarray:
+        """The survey's `matrix` with each silent response drawn at random from other people's answers.
+
+        Trees, kernels and neighbours are fitted to this. They would find the people who all sit on the mean.
+        """
+        rng, drawn, start = np.random.default_rng(0), matrix, 0
+        for source, columns in groupby(column.source for column in self.columns):
+            own, code = slice(start, start := start + len(list(columns))), survey.responses(source).code
+            is_silent = np.isin(code, survey.silent.get(source, ()))
+            if is_silent.any() and len(donors := np.flatnonzero((code >= 0) & ~is_silent)):
+                drawn = matrix.copy() if drawn is matrix else drawn
+                drawn[is_silent, own] = matrix[rng.choice(donors, is_silent.sum()), own]
+        return drawn
+
     def codes(self, survey: Survey) -> np.ndarray:
         """int32 (rows, items): each item's response as a category numbered from 0, for redundancy."""
         codes, read = np.empty((len(self.items), len(survey.y)), np.int32), partial(self.responses, survey)
@@ -198,14 +231,29 @@ class Encoder(Convertible):
     def read(self, data: Data, encoding: str | None = None, sheet: str | int | None = None) -> Answers:
         """New people from any file or DataFrame, one per row. Only this encoder's columns are needed."""
         table = read_table(data, encoding, sheet, self.version)
-        responses, notes = scoring.read_responses(self.leaves, table)
+        responses, impossible, notes = scoring.read_responses(self.leaves, table, self.possible)
         asked, unanswered = item_states(self.items, responses, len(table.frame))
         notes += shift_notes(self.leaves, self.columns, responses)
         notes += scoring.drift_notes(self.items, self.blank_rates, asked, unanswered)
         blank = scoring.blank_forms(self.items, responses, len(table.frame))
         matrix = self._encode(responses.__getitem__, len(table.frame))
         counts = np.where(blank, asked, unanswered).sum(axis=0), asked.sum(axis=0)
-        return Answers(matrix, *counts, blank, (*table.notes, *notes))
+        return Answers(matrix, *counts, blank, (*table.notes, *notes), responses, impossible)
+
+    def in_place_of(self, answers: Answers, source: str) -> Iterator[Answers]:
+        """The rows whose value in a column is impossible, with each thing that it may really have been."""
+        rows, leaf = np.flatnonzero(answers.impossible[source]), self.leaves[source]
+        others = {name: given.take(rows) for name, given in answers.responses.items()}
+        numbers = {point for point, _ in leaf.usual} | set(self.edges.get(source, ()))
+        numbers |= {end for c in self.columns if c.source == source for end in (*c.ends, *c.seen)}
+        numeric = leaf.type == "numeric"
+        options = [(0, number) for number in numbers] * numeric
+        for code, number in options + [(code, 0.0) for code in range(numeric, len(leaf.answers))]:
+            own = Responses(
+                np.full(len(rows), code, np.int16), np.full(len(rows), number) if numeric else None
+            )
+            responses = apply_skips(self.leaves, others | {source: own})[0]
+            yield replace(answers, matrix=self._encode(responses.__getitem__, len(rows)))
 
     def unanswered(self, survey: Survey) -> np.ndarray:
         """int (rows,): how many of the items applied to each row of a survey and went unanswered."""

@@ -1,21 +1,33 @@
 """New people's answers, read as the training rows were, and what is odd about them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.survey.cells import key
+from mcbpso_jax.survey.cells import Cells, key
 from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.codebook.infer import hides_number
 from mcbpso_jax.survey.codebook.lists import read_ticks
+from mcbpso_jax.survey.codebook.scales import is_stock_non_answer
+from mcbpso_jax.survey.codebook.write_ins import rare_words
 from mcbpso_jax.survey.files.table import Table
-from mcbpso_jax.survey.items import BLANK, NOT_ASKED, Item, Responses
+from mcbpso_jax.survey.items import BLANK, NOT_ASKED, OTHER, Item, Responses
 from mcbpso_jax.survey.logic.skips import apply_skips
 from mcbpso_jax.survey.notes import Note, count, listing, quoted
+from mcbpso_jax.survey.possible import Possible
 
 # A blank rate has drifted when it moves by this much, and by this many standard errors, on enough rows.
 _DRIFT, _DRIFT_ERRORS, _DRIFT_ROWS = 0.1, 3.5, 10
+
+
+class Given(NamedTuple):
+    """New people's responses by column, and for each with `impossible` values, the rows that had one."""
+
+    responses: dict[str, Responses]
+    impossible: dict[str, np.ndarray]
+    notes: list[Note]
 
 
 def _column_of(leaf: Item, table: Table) -> str | None:
@@ -30,24 +42,47 @@ def _column_of(leaf: Item, table: Table) -> str | None:
 
 
 def _listed_ticks(leaves: Iterable[Item], table: Table) -> tuple[dict[str, Responses], list[str]]:
-    """The responses of the boxes whose question is one column of lists, and what else those lists hold."""
-    boxes: dict[str, dict[str, str]] = {}
+    """The responses of the boxes whose question is one column of lists, and the lists that hold more."""
+    questions: dict[str, dict[Item, str]] = {}
     for leaf in leaves:
         if leaf.choice and leaf.tick and (column := table.names.get(leaf.choice[0])):
-            boxes.setdefault(column, {})[leaf.name] = leaf.choice[1]
+            questions.setdefault(column, {})[leaf] = leaf.choice[1]
     responses, unseen = dict[str, Responses](), []
-    for column, choices in boxes.items():
+    for column, boxes in questions.items():
         raw, missing = table.cells(column), table.codebook.get(column, Entry()).missing or ()
-        ticks, others = read_ticks(raw.answers(missing), list(choices.values()))
-        codes = np.where(raw.among(missing)[:, None], BLANK, ticks).astype(np.int16)
-        responses |= {name: Responses(code) for name, code in zip(choices, codes.T, strict=True)}
-        if others:
-            unseen.append(f"{column} in {count(others.total(), 'row')} ({listing(map(quoted, others), 4)})")
+        ticks, others = read_ticks(raw.answers(missing), list(boxes.values()))
+        for box, ticked in zip(boxes, ticks.T, strict=True):
+            code = np.where(raw.among(missing), BLANK, ticked | (others & box.pooled))
+            responses[box.name] = Responses(code.astype(np.int16))
+        if others.any() and not any(box.pooled for box in boxes):
+            unseen.append(f"{column} in {count(others.sum(), 'row')}")
     return responses, unseen
 
 
-def read_responses(leaves: Mapping[str, Item], table: Table) -> tuple[dict[str, Responses], list[Note]]:
-    """The responses in each of a form's columns, with skips applied."""
+def _impossible(
+    leaf: Item, cells: Cells, given: Responses, unknown: Mapping[str, int], possible: Possible | None
+) -> np.ndarray:
+    """The rows that hold a number which is not `possible`, or one of the `unknown` answers."""
+    for word in filter(hides_number, unknown if leaf.type == "numeric" else ()):
+        raise InputError(
+            f"{leaf.name} needs a number, but holds {quoted(word)} in {count(unknown[word], 'row')}. Write "
+            "numbers like -1234.5, without units or thousands separators, or leave the cell empty."
+        )
+    rows = cells.among(answer for answer in unknown if not is_stock_non_answer(answer))
+    if possible is None or given.number is None:
+        return rows
+    return rows | ((given.code == 0) & possible.excludes(given.number))
+
+
+def _examples(name: str, cells: Cells, rows: np.ndarray, people: np.ndarray | None) -> str:
+    """A column's name, how many rows are meant, and what they hold, unless that is someone's own words."""
+    meant = cells.blanked(~rows)
+    shown = meant.blanked(meant.among(rare_words(meant, people))).distinct()[1]
+    return f"{name} in {count(rows.sum(), 'row')}" + f" ({listing(map(quoted, shown), 4)})" * bool(shown)
+
+
+def read_responses(leaves: Mapping[str, Item], table: Table, possible: Mapping[str, Possible]) -> Given:
+    """The responses in each of a form's columns, with skips applied. An impossible value is no answer."""
     columns = {
         name: column for name, leaf in leaves.items() if (column := _column_of(leaf, table)) is not None
     }
@@ -59,22 +94,35 @@ def read_responses(leaves: Mapping[str, Item], table: Table) -> tuple[dict[str, 
         )
     if table.frame.empty:
         raise InputError("The table has column names but no rows.")
+    wrong, as_other = {}, []
     for name, column in columns.items():
         leaf, cells, entry = leaves[name], table.cells(column), table.codebook.get(column, Entry())
         responses[name], unknown = leaf.respond(cells, entry.missing or (), entry.value_labels)
-        for word in filter(hides_number, unknown if leaf.type == "numeric" else ()):
-            raise InputError(
-                f"{name} needs a number, but holds {quoted(word)} in {count(unknown[word], 'row')}. Write "
-                "numbers like -1234.5, without units or thousands separators, or leave the cell empty."
-            )
-        if unknown:
-            rows = count(sum(unknown.values()), "row")
-            unseen.append(f"{name} in {rows} ({listing(map(quoted, unknown), 4)})")
+        if (rows := _impossible(leaf, cells, responses[name], unknown, possible.get(name))).any():
+            responses[name].code[rows], wrong[name] = BLANK, (cells, rows)
+        if leaf.pooled:
+            common = set(cells.used_words) - set(rare_words(cells, table.people))
+            rows = cells.among(word for word in common if leaf.code_of(word) is None)
+            if (rows := rows & (responses[name].code == leaf.code_of(OTHER))).any():
+                as_other.append(_examples(name, cells, rows, table.people))
     responses, notes = apply_skips(leaves, responses)
-    if unseen:
-        text = f"Answers never seen in training count as unanswered: {listing(unseen, 30, '; ')}."
-        notes.insert(0, Note("unseen answers", text, warning=True))
-    return responses, notes
+    asked = {name: rows & (responses[name].code != NOT_ASKED) for name, (_, rows) in wrong.items()}
+    impossible = {name: rows for name, rows in asked.items() if rows.any()}
+    found = {
+        ("impossible values", "Values that the form cannot take count as unanswered"): [
+            _examples(name, wrong[name][0], rows, table.people)
+            + (f", where {possible[name]} is possible" if name in possible else "")
+            for name, rows in impossible.items()
+        ],
+        ("unseen answers", f"Answers that the study did not keep count as {OTHER!r}"): as_other,
+        ("unseen answers", "Choices that the study did not have are not used"): unseen,
+    }
+    told = [
+        Note(kind, f"{text}: {listing(parts, 30, '; ')}.", warning=True)
+        for (kind, text), parts in found.items()
+        if parts
+    ]
+    return Given(responses, impossible, [*told, *notes])
 
 
 def blank_forms(items: Sequence[Item], responses: Mapping[str, Responses], rows: int) -> np.ndarray:

@@ -24,8 +24,7 @@ def _usual_range(leaf: Item, seen: tuple[float, ...]) -> tuple[float, float]:
         points, shares = np.array(leaf.usual).T
         margins = _TAILS * np.abs(points[np.searchsorted(shares, [0.1, 0.9])] - [low, high])
     below, above = np.clip(margins, _MARGINS[0] * (high - low), _MARGINS[1] * (high - low))
-    # Where training had no negative number, one is most likely a code.
-    return max(low - below, -np.finfo(float).tiny) if low >= 0 else low - below, high + above
+    return low - below, high + above
 
 
 def _outside(leaf: Item, seen: tuple[float, ...], numbers: np.ndarray) -> str | None:
@@ -80,7 +79,10 @@ def shift_notes(
         answered = responses[name].take(responses[name].code >= 0)
         moved.append(_moved(leaf, values) if leaf.usual else _mean_moved(leaf, own, answered))
     texts = {
-        "out of range": (outside, "Numbers far outside those seen in training were scored as given: {}."),
+        "out of range": (
+            outside,
+            "Unusual numbers, well outside those of the study, were scored as given: {}.",
+        ),
         "shifted answers": (
             moved,
             "Answers are spread very differently from training's, so the form may not perform as estimated: "

@@ -47,6 +47,11 @@ class Comparison:
         """The columns that the rule reads."""
         return (self.name,)
 
+    @property
+    def comparisons(self) -> tuple["Comparison", ...]:
+        """The rule's comparisons, in order."""
+        return (self,)
+
     def negated(self) -> "Rule":
         """The opposite rule."""
         return replace(self, test=_OPPOSITE[self.test])
@@ -107,6 +112,10 @@ class Junction:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for part in self.parts for name in part.names))
+
+    @property
+    def comparisons(self) -> tuple[Comparison, ...]:
+        return tuple(test for part in self.parts for test in part.comparisons)
 
     def negated(self) -> "Rule":
         return Junction("or" if self.joint == "and" else "and", tuple(part.negated() for part in self.parts))

@@ -9,7 +9,7 @@ import pandas as pd
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey.cells import key, text_of
 from mcbpso_jax.survey.codebook.entry import Codebook, Entry
-from mcbpso_jax.survey.files.delimited import read_text
+from mcbpso_jax.survey.files.delimited import check_rows, read_text, text_blocks
 from mcbpso_jax.survey.files.limits import check_size
 from mcbpso_jax.survey.notes import Note, count, listing
 
@@ -59,6 +59,8 @@ def read(path: Path, encoding: str | None) -> tuple[pd.DataFrame, Codebook, list
     """An ARFF file of numeric, nominal and date attributes."""
     from scipy.io import arff
 
+    header = re.split("(?im)^\\s*@data", next(text_blocks(path, encoding), ""))[0]
+    check_rows(text_blocks(path, encoding), header.lower().count("@attribute"), header.count("\n") + 1)
     text, notes = _repaired(read_text(path, encoding))
     # SciPy keeps nominal values as ASCII, so other characters pass through it as numbered references.
     records, meta = arff.loadarff(io.StringIO(re.sub(r"[^\0-\x7f]|&", lambda c: f"&{ord(c[0])};", text)))

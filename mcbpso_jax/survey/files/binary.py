@@ -12,7 +12,10 @@ import pandas as pd
 from mcbpso_jax.survey.cells import key, text_of
 from mcbpso_jax.survey.codebook.entry import Codebook, Entry
 from mcbpso_jax.survey.files.limits import check_size
-from mcbpso_jax.survey.notes import Note, quoted
+from mcbpso_jax.survey.notes import Note
+
+# The bytes that describe one column of a SAS transport file.
+_XPORT_HEADER = 140
 
 
 def _as_typed(column: pd.Series) -> np.ndarray:
@@ -67,8 +70,8 @@ def _cut_short(read: Callable[..., Any], path: Path, meta: Any) -> list[Note]:
     for text in _texts(*read(str(path), encoding="ISO-8859-1", **chosen)):
         if "\ufffd" in str(text).encode("latin-1", "ignore").decode(errors="replace")[-1:]:
             warning = (
-                f"{path.name} has text that is not UTF-8, such as {quoted(text)}, whose last character was "
-                "lost. Unless the file cut it short, name its encoding with --encoding, such as cp1252."
+                f"{path.name} has text that is not UTF-8, whose last character was lost. Unless "
+                "the file cut it short, name its encoding with --encoding, such as cp1252."
             )
             return [Note("encoding", warning, warning=True)]
     return []
@@ -83,7 +86,12 @@ def read_readstat(kind: str, path: Path, encoding: str | None) -> tuple[pd.DataF
     options: dict[str, Any] = {"encoding": _iconv_name(encoding)} if encoding and kind != "por" else {}
     try:
         _, meta = read(str(path), metadataonly=True, **options)
-        check_size(meta.number_rows or 0, meta.number_columns)
+        # A transport file does not count its rows, but they all have one length.
+        length = sum(meta.variable_storage_width.values()) if kind == "xport" else 0
+        counted = (
+            (path.stat().st_size - _XPORT_HEADER * (meta.number_columns + 10)) // length if length else 0
+        )
+        check_size(meta.number_rows or counted, meta.number_columns)
         # SPSS's missing values are ordinary codes. Stata's and SAS's (.a to .z) arrive as blanks.
         frame, meta = read(str(path), **options, **({"user_missing": True} if kind == "sav" else {}))
     except pyreadstat.ReadstatError as error:

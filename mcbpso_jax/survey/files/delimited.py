@@ -5,8 +5,10 @@ import gzip
 import io
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +24,7 @@ from mcbpso_jax.survey.platforms.base import Platform
 
 _SEPARATORS = ",;\t|"
 _QUOTED = re.compile(r'"(?<![^,;|\s]")(?:[^"]++|"")*+"')
-_SAMPLE, _LONGEST_CELL = 1_000_000, 2**31 - 1
+_SAMPLE, _BLOCK, _LONGEST_CELL = 1_000_000, 2**22, 2**31 - 1
 # Numbers that lose nothing as floats. Not 007 or a 20-digit code, which may be identifiers.
 _PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?$"
 _COMMA_NUMBER = r"^[+\-−]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?$"
@@ -30,10 +32,31 @@ _POINT_NUMBER = r"^[+\-−]?[0-9]*\.[0-9]+([eE][+-]?[0-9]+)?$"
 THOUSANDS = r"^[+\-−]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
+def text_blocks(path: Path, encoding: str | None) -> Iterator[str]:
+    """A text file, gzipped or not, in blocks. The encoding is the user's, or UTF-8; it is never guessed."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rt", encoding=encoding or "utf-8", newline="") as file:
+        yield from iter(partial(file.read, _BLOCK), "")
+
+
 def read_text(path: Path, encoding: str | None) -> str:
-    """A text file, gzipped or not. The encoding is the user's, or UTF-8; it is never guessed."""
-    raw = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
-    return raw.decode(encoding or "utf-8").lstrip("\ufeff")
+    """All of a text file."""
+    return "".join(text_blocks(path, encoding)).lstrip("\ufeff")
+
+
+def check_rows(blocks: Iterable[str], columns: int, other_lines: int) -> None:
+    """Refuse a long table by counting its lines, which takes far less time and memory than parsing them.
+
+    Empty lines, and line ends within quotes, do not count.
+    """
+    rows, quotes, before = -other_lines, 0, b"\n"
+    for block in blocks:
+        chars = np.frombuffer(before + block.encode(), np.uint8)
+        breaks = (chars == ord("\n")) | (chars == ord("\r"))
+        starts, marks = np.flatnonzero(breaks[:-1] & ~breaks[1:]), np.flatnonzero(chars[1:] == ord('"'))
+        rows += int(((np.searchsorted(marks, starts) + quotes) % 2 == 0).sum())
+        quotes, before = quotes + len(marks), chars[-1:].tobytes()
+        check_size(rows, columns)
 
 
 def _separator(text: str) -> str:
@@ -46,8 +69,7 @@ def _separator(text: str) -> str:
     return best if rows and (best in rows[0] or 2 * alike > len(rows)) else ","
 
 
-def _lines(path: Path, encoding: str | None) -> tuple[list[Line], str]:
-    text = read_text(path, encoding)
+def _lines(path: Path, text: str, most: int | None = None) -> tuple[list[Line], str]:
     stated = re.match(r'"?sep=(.)"?(?=[\r\n])', text)
     text, separator = (text[stated.end() :], stated[1]) if stated else (text, _separator(text))
     # The parser allows no space between a closing quote and the separator.
@@ -58,7 +80,7 @@ def _lines(path: Path, encoding: str | None) -> tuple[list[Line], str]:
     lines: list[Line] = []
     start, longest = 1, csv.field_size_limit(_LONGEST_CELL)
     try:
-        for cells in reader:
+        for cells in islice(reader, most):
             lines.append((start, tuple(cells)))  # which, unlike lists, cost the garbage collector nothing
             start = reader.line_num + 1
             if len(lines) % HEAD == 0:
@@ -71,6 +93,22 @@ def _lines(path: Path, encoding: str | None) -> tuple[list[Line], str]:
     finally:
         csv.field_size_limit(longest)
     return lines, separator
+
+
+def _check_length(path: Path, encoding: str | None, known: Sequence[Platform] | None) -> None:
+    """Refuse a table that is past the limits, going by its first lines and a count of the rest."""
+    blocks = text_blocks(path, encoding)
+    first = next(blocks, "")
+    if len(first) < _BLOCK:
+        return
+    try:
+        head = _lines(path, first[: max(map(first.rfind, "\r\n"))].lstrip("\ufeff"), 2 * HEAD)[0]
+        grid = read_grid(head, known)
+    except InputError:  # whatever is wrong there is found again when the whole file is read
+        return
+    check_rows(
+        chain([first], blocks), len(grid.names), sum(bool(cells) for _, cells in head) - len(grid.lines)
+    )
 
 
 def _trimmed(column: np.ndarray) -> pa.Array:
@@ -112,7 +150,8 @@ def _with_decimal_points(grid: Grid, separator: str) -> Grid:
 
 def read(path: Path, encoding: str | None, known: Sequence[Platform] | None, decimals: bool = True) -> Grid:
     """The cells of a text table, as `read_grid` finds them. With `decimals`, numbers get a decimal point."""
-    lines, separator = _lines(path, encoding)
+    _check_length(path, encoding, known)
+    lines, separator = _lines(path, read_text(path, encoding))
     grid = read_grid(lines, known)
     commas_may_be_decimal = decimals and separator != "," and not grid.comma_lists
     return _with_decimal_points(grid, separator) if commas_may_be_decimal else grid

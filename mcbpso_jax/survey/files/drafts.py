@@ -3,7 +3,7 @@
 import os
 import re
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -63,3 +63,14 @@ def protect_inputs(outputs: Iterable[Path], inputs: Iterable[object]) -> None:
                     f"{output} is the input file {file}, which would be lost. Write the output elsewhere, or "
                     "move that file."
                 )
+
+
+def protect_others(files: Mapping[Path, bytes], is_own: Callable[[Path, bytes], bool]) -> None:
+    """Refuse to write `files` over any other contents, unless `is_own` knows those as the writer's."""
+    for path, contents in files.items():
+        present = path.read_bytes() if path.is_file() else None
+        if path.exists() and present not in (b"", contents) and not (present and is_own(path, present)):
+            raise InputError(
+                f"{path} exists, and is not as this command wrote it. Choose another name, or replace it "
+                "with --overwrite (overwrite=True in Python)."
+            )

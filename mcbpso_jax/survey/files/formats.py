@@ -14,6 +14,7 @@ import pandas as pd
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey.codebook.entry import Codebook
 from mcbpso_jax.survey.files import arff, binary, delimited, excel
+from mcbpso_jax.survey.files.limits import SAVE_LESS
 from mcbpso_jax.survey.notes import Note, quoted
 from mcbpso_jax.survey.platforms.base import Platform
 
@@ -59,13 +60,15 @@ def _reading(source: str | os.PathLike[str], encoding: str | None) -> Iterator[P
         yield path
     except InputError:
         raise
+    except MemoryError:
+        raise InputError(f"{path.name} does not fit in memory. {SAVE_LESS}") from None
     except UnicodeError as error:
         raise InputError(
             f"{path.name} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding, such as "
             "cp1252 (Excel on Windows) or utf-16 (Unicode text), or save it as UTF-8."
         ) from error
     except Exception as error:
-        raise InputError(f"{path.name} cannot be read: {error or type(error).__name__}") from error
+        raise InputError(f"{path.name} cannot be read: {str(error) or type(error).__name__}") from error
 
 
 def read_file(

@@ -5,6 +5,7 @@ from mcbpso_jax.errors import InputError
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 25_000
 MAX_CELLS = 200_000_000
+SAVE_LESS = "Save a sample of its rows, or only the columns you need."
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -15,7 +16,4 @@ def check_size(rows: int, columns: int) -> None:
         (rows * columns, MAX_CELLS, "cells"),
     ):
         if size > limit:
-            raise InputError(
-                f"The table has more than {limit:,} {what}, which is the limit. "
-                "Save a sample of its rows, or only the columns you need."
-            )
+            raise InputError(f"The table has more than {limit:,} {what}, which is the limit. {SAVE_LESS}")

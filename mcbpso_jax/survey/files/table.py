@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.survey.cells import Cells, key, text_of
+from mcbpso_jax.survey.cells import Cells, key, number_of, text_of
 from mcbpso_jax.survey.codebook.entry import Codebook, Entry
 from mcbpso_jax.survey.files.formats import Contents, read_file
 from mcbpso_jax.survey.files.limits import check_size
 from mcbpso_jax.survey.names import Names
 from mcbpso_jax.survey.notes import Note, quoted
-from mcbpso_jax.survey.versions import LATEST, interprets, platforms_of
+from mcbpso_jax.survey.versions import LATEST, guards, interprets, platforms_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,7 @@ class Table:
     Attributes:
         version: of the rules by which it is read.
         lines: each row's line in a text file or worksheet, or None.
+        people: each row's person as a number, if some have several rows.
         positions: each row's position in the table that it was taken from, or None if it is whole.
     """
 
@@ -34,6 +35,7 @@ class Table:
     version: int = LATEST
     lines: np.ndarray | None = None
     positions: np.ndarray | None = None
+    people: np.ndarray | None = None
 
     @cached_property
     def names(self) -> Names:
@@ -53,7 +55,8 @@ class Table:
     def take(self, rows: np.ndarray) -> "Table":
         """Some of the rows, by position."""
         positions = np.arange(len(self.frame)) if self.positions is None else self.positions
-        return replace(self, frame=self.frame.iloc[rows], positions=positions[rows])
+        people = None if self.people is None else self.people[rows]
+        return replace(self, frame=self.frame.iloc[rows], positions=positions[rows], people=people)
 
     def place(self, row: int) -> str:
         """Where a row is, for a message."""
@@ -77,8 +80,10 @@ def _of_contents(contents: Contents, version: int) -> Table:
     for name, dtype in zip(names, frame.dtypes, strict=True):
         if isinstance(dtype, pd.CategoricalDtype):
             levels = {key(level): text_of(level) for level in dtype.categories if text_of(level)}
+            if guards(version) and not dtype.ordered:  # pandas makes a category of whatever anyone wrote
+                levels = {code: text for code, text in levels.items() if number_of(code) is not None}
             codebook[name] = (
-                Entry(levels=tuple(levels.values())) if dtype.ordered else Entry(value_labels=levels)
+                Entry(levels=tuple(levels.values())) if dtype.ordered else Entry(value_labels=levels or None)
             )
     codebook, known = _overlaid(codebook, contents.codebook), platforms_of(version)
     implied = {name: entry for platform in known for name, entry in platform.entries(names).items()}

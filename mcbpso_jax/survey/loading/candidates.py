@@ -52,10 +52,11 @@ def _coded_rule(name: str, rule: Rule, leaves: Mapping[str, Item]) -> Rule:
     return rule.map(lambda test: in_codes(test, leaves[test.name], f"The asked_if of {name}"))
 
 
-def _link(table: Table, codebook: Codebook, entries: Codebook, found: Candidates) -> None:
+def _link(
+    table: Table, codebook: Codebook, entries: Codebook, rules: Mapping[str, Rule], found: Candidates
+) -> None:
     """Tie follow-ups to their gates and derived items to their sources, or set them aside."""
     known = Names([*entries, *codebook, *(entry.part_of for entry in entries.values() if entry.part_of)])
-    rules = {n: _named_rule(n, e.asked_if, table.names) for n, e in entries.items() if e.asked_if}
     sources = {
         name: tuple(known.find(source, f"the derived_from of {name}") for source in entry.derived_from)
         for name, entry in entries.items()
@@ -63,7 +64,7 @@ def _link(table: Table, codebook: Codebook, entries: Codebook, found: Candidates
     }
     needs = {
         name: (*(rules[name].names if name in rules else ()), *sources.get(name, ()))
-        for name in rules | sources
+        for name in (*rules, *sources)
     }
     lost, needless = [], []
     for name in in_order(needs):
@@ -144,8 +145,12 @@ def find_candidates(
 ) -> Candidates:
     """Read every column but the `reserved` ones. Those in `measured` are never taken for identifiers."""
     entries, found = column_entries(table, codebook), Candidates(set_aside=dict(reserved))
-    read_columns(table, entries, found, blanks == "signal", measured)
-    _link(table, codebook, entries, found)
+    rules = {n: _named_rule(n, e.asked_if, table.names) for n, e in entries.items() if e.asked_if}
+    named: dict[str, list[str]] = {}
+    for test in (test for rule in rules.values() for test in rule.comparisons):
+        named.setdefault(test.name, []).extend(test.values)
+    read_columns(table, entries, found, blanks != "fill", measured, named)
+    _link(table, codebook, entries, rules, found)
     found.responses, notes = apply_skips(found.leaves, found.responses)
     found.notes += notes
     _drop_uninformative(entries, found)

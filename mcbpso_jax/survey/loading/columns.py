@@ -1,8 +1,8 @@
 """Each column of a table, read by itself: as an item with its responses, or set aside."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +13,11 @@ from mcbpso_jax.survey.codebook.infer import infer_item
 from mcbpso_jax.survey.codebook.meanings import implied
 from mcbpso_jax.survey.codebook.non_questions import non_question_type
 from mcbpso_jax.survey.codebook.strays import stray_rows
+from mcbpso_jax.survey.codebook.write_ins import FEWEST_PEOPLE, own_words, pool_write_ins, rare_words
 from mcbpso_jax.survey.files.table import Table
-from mcbpso_jax.survey.items import BLANK, Item, Responses
-from mcbpso_jax.survey.notes import Note, listing, quoted
-from mcbpso_jax.survey.versions import interprets
+from mcbpso_jax.survey.items import BLANK, OTHER, Item, Responses
+from mcbpso_jax.survey.notes import Note, count, listing, quoted
+from mcbpso_jax.survey.versions import guards, interprets
 
 NEVER_ASK = "never to be asked"
 
@@ -26,19 +27,23 @@ _REMARKS = {
     "numbered answers": (
         "Ordered by the numbers that their answers carry: {}. If one has no order, give it the type nominal."
     ),
+    "write-ins": (
+        f"Answers that fewer than {FEWEST_PEOPLE} people gave are not kept, and count as {OTHER!r}: {{}}. To "
+        "keep one that is a choice, list it under `levels` in a codebook."
+    ),
     "spelling": "Read as the commoner spelling of the same answer: {}.",
 }
 
 
 class Stray(NamedTuple):
-    """A wild cell that was read as no answer."""
+    """A wild cell that was read as no answer. Its `value` is empty if it is in words, which are not kept."""
 
     column: str
     value: str
     place: str
 
     def __str__(self) -> str:
-        return f"{quoted(self.value)} in {self.column} ({self.place})"
+        return f"{quoted(self.value) if self.value else 'words'} in {self.column} ({self.place})"
 
 
 @dataclass
@@ -73,9 +78,14 @@ def _implied(name: str, cells: Cells, entry: Entry, remarks: dict[str, list[str]
 
 
 def read_columns(
-    table: Table, entries: Codebook, found: Candidates, blanks: bool, measured: Collection[str]
+    table: Table,
+    entries: Codebook,
+    found: Candidates,
+    blanks: bool,
+    measured: Collection[str],
+    named: Mapping[str, Collection[str]],
 ) -> None:
-    """Put each column that is not yet set aside into `found`."""
+    """Put each column that is not yet set aside into `found`. `named` are the answers in rules."""
     marks, remarks = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
     for name, entry in entries.items():
         if name in found.set_aside or entry.type == LIST:  # a list is read through its boxes
@@ -93,14 +103,29 @@ def read_columns(
         for word in raw.used_words:
             if key(word) in BLANK_MARKS and word not in cells.used_words:
                 marks[word].append(name)
-        remarks["spelling"] += [f"{quoted(word)} in {name}" for word in raw.respelled]
-        strays = np.empty(0, int)
+        rare = set(map(key, rare_words(cells, table.people)))
+        remarks["spelling"] += [
+            f"{quoted(word)} in {name}" for word in raw.respelled if key(word) not in rare
+        ]
+        strays, words = np.empty(0, int), []
         if interprets(table.version):
             strays = stray_rows(cells, entry)
-            found.strays += [Stray(name, text_of(table.frame[name].iloc[i]), table.place(i)) for i in strays]
+            found.strays += [Stray(name, text_of(cells.number[i]), table.place(i)) for i in strays]
             cells = cells.blanked(np.isin(np.arange(len(cells.number)), strays)) if len(strays) else cells
+        if guards(table.version) and (
+            words := own_words(name, cells, entry, table.people, named.get(name, ()))
+        ):
+            if len(words) == len(cells.distinct()[1]) and not (
+                entry.type or entry.levels or entry.value_labels
+            ):
+                found.drop(name, NON_QUESTIONS["text"])
+                continue
+            remarks["write-ins"].append(f"{name} ({count(cells.among(words).sum(), 'row')})")
+            cells, entry = pool_write_ins(cells, entry, words)
+        if interprets(table.version):
             entry = _implied(name, cells, entry, remarks)
-        found.leaves[name], notes = infer_item(name, cells, entry, blanks=blanks)
+        leaf, notes = infer_item(name, cells, entry, blanks=blanks)
+        found.leaves[name] = replace(leaf, pooled=True) if words or entry.pooled else leaf
         found.responses[name], _ = found.leaves[name].respond(raw)
         found.responses[name].code[strays] = BLANK
         found.notes += notes

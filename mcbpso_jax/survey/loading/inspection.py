@@ -10,12 +10,10 @@ from mcbpso_jax.survey.codebook.entry import LIST, NON_QUESTIONS, Codebook, Entr
 from mcbpso_jax.survey.files.codebooks import entry_cells
 from mcbpso_jax.survey.files.table import Data
 from mcbpso_jax.survey.items import BLANK, NOT_ASKED, Item, Responses
-from mcbpso_jax.survey.loading.checks import suspect_codes
 from mcbpso_jax.survey.loading.load import open_table, read_survey
-from mcbpso_jax.survey.logic.proposals import Proposal, propose_gates
 from mcbpso_jax.survey.notes import listing
 from mcbpso_jax.survey.reading import Reading
-from mcbpso_jax.survey.survey import Survey
+from mcbpso_jax.survey.survey import Proposal, Survey
 
 _TYPE_OF_REASON = {reason: kind for kind, reason in NON_QUESTIONS.items()}
 
@@ -38,12 +36,12 @@ class Inspection:
 
     def codebook(self, accept_gates: bool = False) -> pd.DataFrame:
         """A codebook that gives this same reading, unless `accept_gates` adds the proposed rules."""
-        leaves, rows = self.survey.leaves, []
+        rows = []
         for name, entry in self.entries.items():
             proposal = self.proposals.get(name)
             proposed = str(proposal.rule) if proposal and proposal.usable else ""
-            codes = suspect_codes(leaves[name], self.survey.responses(name)) if name in leaves else []
-            note = f"codes for no answer? {';'.join(codes)}" if codes else ""
+            codes = ";".join(entry.suspected or ())
+            note = f"taken for codes for no answer: {codes}" if codes else ""
             row = {"item": name, **entry_cells(entry), "proposed_asked_if": "" if accept_gates else proposed}
             row["note"] = f"set aside: {reason}" if (reason := self.survey.set_aside.get(name)) else note
             rows.append(row | ({"asked_if": proposed} if accept_gates and proposed else {}))
@@ -92,7 +90,7 @@ def _row(item: Item, leaf: Item, responses: Responses) -> dict[str, object]:
 def inspect_table(data: Data, target: str | None = None, reading: Reading | None = None) -> Inspection:
     """Read a table as `load_survey` does, and describe each column. The outcome is optional."""
     reading = reading or Reading()
-    table, codebook = open_table(data, reading)
+    table, codebook = open_table(data, reading, target)
     survey = read_survey(table, codebook, target, reading)
     kept = table.take(survey.rows)
     leaves = {leaf.name: (item, leaf) for item in survey.items for leaf in item.leaves}
@@ -113,4 +111,4 @@ def inspect_table(data: Data, target: str | None = None, reading: Reading | None
         rows.append(row)
     named = {name for entry in entries.values() for name in (entry.part_of, *(entry.derived_from or ()))}
     entries |= {name: entry for name, entry in codebook.items() if name in named and name not in entries}
-    return Inspection(survey, pd.DataFrame(rows), propose_gates(survey, kept, codebook), entries)
+    return Inspection(survey, pd.DataFrame(rows), dict(survey.proposals), entries)

@@ -14,9 +14,9 @@ from mcbpso_jax.survey.expressions.parser import rule_columns
 from mcbpso_jax.survey.files.table import Data, Table, read_table
 from mcbpso_jax.survey.items import Item
 from mcbpso_jax.survey.loading import design
-from mcbpso_jax.survey.loading.checks import missing_notes, rule_code_notes
-from mcbpso_jax.survey.loading.load import described
-from mcbpso_jax.survey.loading.people import find_people, with_copies
+from mcbpso_jax.survey.loading.checks import code_notes, missing_notes
+from mcbpso_jax.survey.loading.load import described, with_codes
+from mcbpso_jax.survey.loading.people import find_people, with_copies, with_people
 from mcbpso_jax.survey.loading.target import rule_sources, with_outcome
 from mcbpso_jax.survey.loading.tick_lists import with_tick_boxes
 from mcbpso_jax.survey.notes import Note
@@ -95,7 +95,10 @@ def load_labelled(
     own_outcome = given.codebook
     given = _with_saved_codes(given, encoder.leaves, study)
     table = with_tick_boxes(given) if interprets(given.version) else given
-    codebook, ruled = table.codebook, rule_sources(target or outcome.name, table)
+    ruled = rule_sources(target or outcome.name, table)
+    in_rules = [*ruled, *(rule_columns(reading.versus) if reading.versus else ())]
+    table = with_codes(with_people(table, reading), in_rules)
+    codebook = table.codebook
     named_by = "--target" if target else "the form's outcome"
     table, name = with_outcome(table, codebook, target or outcome.name, named_by, strict=bool(target))
     sample = design.eligible(table, codebook, reading, strict=False)
@@ -115,7 +118,7 @@ def load_labelled(
     subgroups |= {bands.column: bands} if bands else {}
     notes = [*answers.notes, *sample.notes, *people.notes]
     notes += missing_notes(encoder.leaves, table, codebook, reading)
-    notes += rule_code_notes([*ruled, *rule_columns(reading.versus)] if reading.versus else ruled, kept)
+    notes += code_notes(in_rules, kept)
     return Labelled(
         answers,
         y[sample.rows],

@@ -1,29 +1,32 @@
 """From a table and the user's options to a `Survey`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from mcbpso_jax.errors import InputError
+from mcbpso_jax.survey.codebook.codes import with_suspected
 from mcbpso_jax.survey.codebook.entry import NON_QUESTIONS, Codebook, Entry
 from mcbpso_jax.survey.codebook.meanings import with_non_answers
 from mcbpso_jax.survey.expressions.parser import rule_columns
 from mcbpso_jax.survey.files.codebooks import combine_codebooks
 from mcbpso_jax.survey.files.table import Data, Table, read_table
-from mcbpso_jax.survey.loading import design, reserved
+from mcbpso_jax.survey.giveaways import reproducing, strong_item_notes, without_copies
+from mcbpso_jax.survey.loading import checks, design, reserved
+from mcbpso_jax.survey.loading.blanks import with_blanks_judged
 from mcbpso_jax.survey.loading.candidates import find_candidates, needs_and_questions
-from mcbpso_jax.survey.loading.checks import check_survey, missing_notes, rule_code_notes
-from mcbpso_jax.survey.loading.people import find_people, with_copies
+from mcbpso_jax.survey.loading.people import find_people, with_copies, with_people
 from mcbpso_jax.survey.loading.target import rule_sources, scored_items, with_outcome
 from mcbpso_jax.survey.loading.tick_lists import with_tick_boxes
+from mcbpso_jax.survey.logic.proposals import find_skips
 from mcbpso_jax.survey.notes import Note, count, listing
 from mcbpso_jax.survey.outcome import Outcome, find_outcome
 from mcbpso_jax.survey.reading import Reading
 from mcbpso_jax.survey.subgroups import fit_bands
 from mcbpso_jax.survey.survey import Survey
-from mcbpso_jax.survey.versions import interprets
+from mcbpso_jax.survey.versions import guards, interprets
 
 _UNNAMED = Outcome("outcome", "1", "0")
 
@@ -41,10 +44,28 @@ def described(table: Table, reading: Reading, outcome: str | None = None, fittin
     return replace(table, codebook=codebook, notes=(*table.notes, *notes), version=reading.version)
 
 
+def with_codes(table: Table, names: Iterable[str]) -> Table:
+    """The table, with the undeclared codes for no answer in these of its columns declared."""
+    if not guards(table.version):
+        return table
+    codebook = dict(table.codebook)
+    for name in filter(None, map(table.names.get, names)):
+        entry = codebook.get(name, Entry())
+        if (
+            entry.type not in NON_QUESTIONS
+            and (coded := with_suspected(table.cells(name), entry)) is not entry
+        ):
+            codebook[name] = coded
+    return replace(table, codebook=codebook)
+
+
 def open_table(data: Data, reading: Reading, outcome: str | None = None) -> tuple[Table, Codebook]:
     """The `described` table, with a tick-box column for each choice that cells list, and its codebook."""
     table = described(read_table(data, reading.encoding, reading.sheet, reading.version), reading, outcome)
+    table = with_people(table, reading)
     table = with_tick_boxes(table) if interprets(table.version) else table
+    own = outcome and table.names.get(outcome)
+    table = with_codes(table, (name for name in table.frame.columns if name != own))
     return table, table.codebook
 
 
@@ -66,8 +87,15 @@ def read_survey(
     reading: Reading,
     cases: np.ndarray | None = None,
     measured: Collection[str] = (),
+    outcomes: Collection[str] = (),
 ) -> Survey:
-    """The survey, even with no items. Its outcome is in `target`, or `cases`, or (to inspect) neither."""
+    """The survey, even with no items. Its outcome is in `target`, or `cases`, or (to inspect) neither.
+
+    Args:
+        measured: columns that are never taken for identifiers.
+        outcomes: excluded columns that hold an outcome.
+    """
+    table = replace(table, codebook=codebook)
     sources = [] if target is None else rule_sources(target, table)
     scored = scored_items(sources, table, codebook)
     sample = design.eligible(table, codebook, reading)
@@ -101,7 +129,9 @@ def read_survey(
         questions=questions,
         rows=sample.rows,
         weights=weights,
-        groups=people.groups,
+        groups=people.groups
+        if people.groups is None or not guards(table.version)
+        else pd.factorize(people.groups)[0],
         strata=people.strata,
         subgroups={name: column.assign(kept) for name, column in bands.items()},
         floor_bands=floor_bands,
@@ -115,11 +145,21 @@ def read_survey(
         },
         stored=found.responses,
     )
+    copies = reproducing(survey, scored) if guards(table.version) else {}
+    proposals, conditions = find_skips(survey, kept, {*outcomes, *sources, *copies})
+    survey = without_copies(
+        with_blanks_judged(replace(survey, proposals=proposals), kept, conditions), copies
+    )
+    ruled = [
+        *sources,
+        *(name for rule in (reading.versus, reading.where) if rule for name in rule_columns(rule)),
+    ]
     notes = [*table.notes, *sample.notes, *people.notes, *reserved.other_row_notes(elsewhere)]
     notes += [*_set_aside_notes(found.set_aside, {*chosen, *elsewhere}), *found.notes]
-    notes += missing_notes(survey.leaves, table, codebook, reading)
-    notes += rule_code_notes([*sources, *rule_columns(reading.versus)] if reading.versus else sources, kept)
-    return replace(survey, notes=(*notes, *check_survey(survey, kept, codebook, found.strays, scored)))
+    notes += checks.missing_notes(survey.leaves, table, codebook, reading)
+    notes += [*checks.stray_notes(found.strays), *checks.code_notes((*survey.leaves, *ruled), kept)]
+    notes += [*checks.odd_answer_notes(survey, codebook), *strong_item_notes(survey, scored)]
+    return replace(survey, notes=(*notes, *checks.gate_notes(survey), *survey.notes))
 
 
 def _usable(survey: Survey) -> Survey:
@@ -132,7 +172,7 @@ def _usable(survey: Survey) -> Survey:
 def load_survey(data: Data, target: str, reading: Reading | None = None) -> Survey:
     """Read a file or DataFrame whose column `target` is the outcome."""
     reading = (reading or Reading()).pinned()
-    return _usable(read_survey(*open_table(data, reading), target, reading))
+    return _usable(read_survey(*open_table(data, reading, target), target, reading))
 
 
 def _check_length(job: str, values: np.ndarray, table: Table) -> None:
@@ -155,7 +195,9 @@ def with_design(
     for job, values in arrays.items():
         _check_length(job, values, table)
     frame = table.frame.assign(**{f"<{job}>": values for job, values in arrays.items()})
-    return replace(table, frame=frame), replace(reading, **{job: f"<{job}>" for job in arrays})  # type: ignore[arg-type]
+    reading = replace(reading, **{job: f"<{job}>" for job in arrays})  # type: ignore[arg-type]
+    table = replace(table, frame=frame)
+    return with_people(table, reading) if "groups" in arrays else table, reading
 
 
 def survey_from_arrays(
@@ -173,7 +215,7 @@ def survey_from_arrays(
     _check_length("y", y, own)
     table, reading = with_design(own, stated, weights, groups, strata)
     floats = {name for name, dtype in table.frame.dtypes.items() if dtype.kind == "f"}
-    survey = read_survey(table, codebook, None, reading, np.asarray(y, dtype=bool), floats)
+    survey = read_survey(table, codebook, None, reading, np.asarray(y, dtype=bool), floats, [outcome.name])
     set_aside = {name: reason for name, reason in survey.set_aside.items() if name in own.frame}
     outcome = replace(outcome, label=codebook.get(outcome.name, Entry()).label or "")
     return _usable(replace(survey, outcome=outcome, set_aside=set_aside, reading=stated))

@@ -13,11 +13,11 @@ from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.codebook.non_questions import ID_NAME
 from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.loading.copies import find_copies
-from mcbpso_jax.survey.loading.design import NO_GROUPS, clusters
+from mcbpso_jax.survey.loading.design import NO_GROUPS, clusters, groups_column
 from mcbpso_jax.survey.notes import Note, count
 from mcbpso_jax.survey.platforms.base import squeezed
 from mcbpso_jax.survey.reading import Reading
-from mcbpso_jax.survey.versions import interprets
+from mcbpso_jax.survey.versions import guards, interprets
 
 _WHO = "participant|subject|subj|respondent|patient|person|record"
 # Matched against squeezed names.
@@ -86,18 +86,33 @@ def find_people(table: Table, reading: Reading, jobs: Collection[str]) -> People
     stated = People(*clusters(table, np.arange(len(table.frame)), reading))
     if reading.groups or not interprets(table.version):
         return stated
+    if (found := _repeated_identifier(table, jobs)) is None:
+        return stated
+    name, people = found
+    text = (
+        f"{name} repeats: the {len(people):,} rows have {people.max() + 1:,} different identifiers. "
+        "Rows that share one are kept together as a group, in one fold and in every interval. If they "
+        f"are different people, say --groups {NO_GROUPS}."
+    )
+    return People(people, stated.strata, name, (Note("repeated people", text),))
+
+
+def _repeated_identifier(table: Table, jobs: Collection[str] = ()) -> tuple[str, np.ndarray] | None:
     entries = {name: table.codebook.get(name, Entry()) for name in table.frame.columns if name not in jobs}
     certainties = {name: sure for name, entry in entries.items() if (sure := _certainty(name, entry))}
     for name in sorted(certainties, key=lambda name: -certainties[name]):
-        if (people := _people(table, name, entries[name], certainties[name])) is None:
-            continue
-        text = (
-            f"{name} repeats: the {len(people):,} rows have {people.max() + 1:,} different identifiers. "
-            "Rows that share one are kept together as a group, in one fold and in every interval. If they "
-            f"are different people, say --groups {NO_GROUPS}."
-        )
-        return People(people, stated.strata, name, (Note("repeated people", text),))
-    return stated
+        if (people := _people(table, name, entries[name], certainties[name])) is not None:
+            return name, people
+    return None
+
+
+def with_people(table: Table, reading: Reading) -> Table:
+    """The table, knowing which rows may be one person's: those of one identifier, or of one small group."""
+    column = groups_column(table, reading)
+    if found := _repeated_identifier(table):
+        return replace(table, people=found[1])
+    name = column and table.names.get(column)
+    return replace(table, people=_people(table, name, Entry(), 0)) if name else table
 
 
 def _merged(one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -112,14 +127,15 @@ def with_copies(
 ) -> People:
     """The groups joined, with a warning, wherever far more rows agree in `columns` than chance allows.
 
-    Groups that the user has named stay as they are.
+
+    With `--groups none` the rows stay apart.
     """
     answers = (table.frame[name] for name in columns)
     copies = find_copies(answers, y, people.groups) if interprets(table.version) else None
     if copies is None:
         return people
     text = f"{count(copies.rows, 'row')} repeat every answer of another, far more than chance allows. "
-    if reading.groups:
+    if reading.groups and not (guards(table.version) and people.groups is not None):
         text += (
             "--groups does not keep them together, so the estimate may be far too good. Remove the copies."
         )

@@ -6,11 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mcbpso_jax.survey.cells import key
+from mcbpso_jax.survey.cells import Cells, key, number_of
 from mcbpso_jax.survey.codebook.entry import LIST, Entry
 from mcbpso_jax.survey.codebook.lists import find_choices, read_ticks
+from mcbpso_jax.survey.codebook.scales import is_stock_non_answer
+from mcbpso_jax.survey.codebook.write_ins import FEWEST_PEOPLE
 from mcbpso_jax.survey.files.table import Table
+from mcbpso_jax.survey.items import OTHER
 from mcbpso_jax.survey.notes import Note, count, listing
+from mcbpso_jax.survey.versions import guards
 
 
 def _may_list(name: str, frame: pd.DataFrame, entry: Entry) -> bool:
@@ -19,6 +23,29 @@ def _may_list(name: str, frame: pd.DataFrame, entry: Entry) -> bool:
         return entry.type == LIST
     texts = "\n".join(map(str, frame[name].tolist()))
     return bool(re.search("[;|, ]" if entry.separator == " " else r"[;|,]|\d \d", texts))
+
+
+def _with_write_ins(
+    cells: Cells, entry: Entry, choices: tuple[str, ...], ticks: np.ndarray, people: np.ndarray | None
+) -> tuple[tuple[str, ...], np.ndarray, bool]:
+    """The choices and ticks with one box, "other", for words that few people gave, and whether any did."""
+    people = np.arange(len(ticks)) if people is None else people
+    listed = set(map(key, (*(entry.levels or ()), *(entry.value_labels or {}))))
+    kept = tuple(
+        choice
+        for choice, ticked in zip(choices, ticks.T, strict=True)
+        if key(choice) in listed
+        or number_of(choice) is not None
+        or is_stock_non_answer(choice)
+        or len(np.unique(people[ticked])) >= FEWEST_PEOPLE
+    )
+    ticks, others = read_ticks(cells, kept)
+    if not others.any():
+        return kept, ticks, False
+    if OTHER not in map(key, kept):
+        return (*kept, OTHER), np.column_stack([ticks, others]), True
+    ticks[:, [*map(key, kept)].index(OTHER)] |= others
+    return kept, ticks, True
 
 
 def with_tick_boxes(table: Table) -> Table:
@@ -41,18 +68,22 @@ def with_tick_boxes(table: Table) -> Table:
             codebook |= {name: replace(entry, type=None)} if entry.type else {}
             continue
         ticks, others = read_ticks(cells, choices)
+        pooled = False
+        if guards(table.version):
+            choices, ticks, pooled = _with_write_ins(cells, entry, choices, ticks, table.people)
         # A blank is an empty box, so a cell with a missing code gives each box a code of its own.
         values = np.where(raw.among(entry.missing or ())[:, None], -1.0, ticks)
         for choice, column in zip(choices, values.T, strict=True):
             label = (entry.value_labels or {}).get(key(choice), choice)
             box = Entry(label=label, type="tickbox", levels=("1",), part_of=name, option=choice)
+            box = replace(box, pooled=True) if pooled and key(choice) == OTHER else box
             order.append(part := f"{name}/{choice}")
             boxes[part] = column
             codebook[part] = replace(
                 box.under(codebook.get(part, Entry())), missing=("-1",) if entry.missing else ()
             )
         codebook[name] = replace(entry, type=LIST, levels=choices)
-        left = f"; {count(others.total(), 'other answer')} not used" if others else ""
+        left = f"; write-ins count as {OTHER!r}" if pooled else "; write-ins not used" * bool(others.any())
         read.append(f"{name} ({count(len(choices), 'choice')}{left})")
     if not boxes:
         return replace(table, codebook=codebook)

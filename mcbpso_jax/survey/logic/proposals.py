@@ -5,7 +5,8 @@ more often than chance allows, and those rows hold most of the item's blanks. A 
 fewer blanks than its follow-up, so proposals never form a cycle among themselves.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -13,12 +14,13 @@ import numpy as np
 from scipy import sparse
 
 from mcbpso_jax.survey.cells import number_of, text_of
-from mcbpso_jax.survey.codebook.entry import Codebook, Entry
+from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.expressions.nodes import Comparison, Junction, Rule
 from mcbpso_jax.survey.files.table import Table
+from mcbpso_jax.survey.giveaways import agreement
 from mcbpso_jax.survey.items import BLANK, Item, Responses
 from mcbpso_jax.survey.logic.skips import reached
-from mcbpso_jax.survey.survey import EXCLUDED, Survey
+from mcbpso_jax.survey.survey import EXCLUDED, Proposal, Survey
 
 _MOST_ROWS = 8_000
 _MOST_STEPS = 128
@@ -29,18 +31,8 @@ _STRAYS = 0.01
 # Minus the log of the chance that so many rows are all blank: for one answer or end, and for the rule.
 _PART_EVIDENCE, _EVIDENCE = 5.0, 20.0
 _EXPLAINED = 0.6
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """A rule for `asked_if`, and the share of the item's blanks that it explains.
-
-    It is not `usable` where its gate is excluded or would close a cycle with the declared rules.
-    """
-
-    rule: Rule
-    share: float
-    usable: bool
+# A question may hang on this many others, which are sought among those that explain most by themselves.
+_MOST_CONDITIONS, _MOST_TRIED = 3, 40
 
 
 @dataclass(frozen=True)
@@ -65,18 +57,23 @@ def _gate(leaf: Item, responses: Responses) -> _Gate:
     return _Gate(leaf.name, step, list(map(text_of, values)), True)
 
 
-def _gates(survey: Survey, table: Table, codebook: Codebook, rows: np.ndarray) -> Iterator[_Gate]:
+def _gates(survey: Survey, table: Table, rows: np.ndarray, outcomes: Collection[str]) -> Iterator[_Gate]:
     for name, leaf in survey.leaves.items():
-        yield _gate(leaf, survey.responses(name).take(rows))
+        if name not in outcomes:
+            yield _gate(leaf, survey.responses(name).take(rows))
     for name, reason in survey.set_aside.items():
-        if reason == EXCLUDED:
-            missing = codebook.get(name, Entry()).missing or ()
+        if reason == EXCLUDED and name not in outcomes:
+            missing = table.codebook.get(name, Entry()).missing or ()
             leaf = Item(name=name, label=name, type="numeric", missing=missing)
-            yield _gate(leaf, leaf.respond(table.cells(name).take(rows))[0])
+            responses = leaf.respond(table.cells(name).take(rows))[0]
+            if not agreement(responses, survey.y[rows]):
+                yield _gate(leaf, responses)
 
 
-def _skipped_steps(gate: _Gate, answered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """bool (steps, follow-ups): where each is skipped; and (follow-ups,): the blanks that this explains."""
+def _skipped_steps(gate: _Gate, answered: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """bool (steps, follow-ups): where each is skipped. Then, (follow-ups,) each: the blanks at those steps,
+    and all that the gate would explain as the one rule. They are 0 where chance could explain as much.
+    """
     rows = np.flatnonzero(gate.step >= 0)
     one_hot = sparse.csr_array(
         (np.ones(len(rows), np.float32), (gate.step[rows], rows)), (len(gate.values), len(gate.step))
@@ -96,8 +93,9 @@ def _skipped_steps(gate: _Gate, answered: np.ndarray) -> tuple[np.ndarray, np.nd
     explained = ((size - given) * skipped).sum(axis=0)
     # Where the gate has no answer and the follow-up has none either, a gate further up skipped both.
     unknown, stray = len(gate.step) - len(rows), answered.sum(axis=0) - given.sum(axis=0)
-    fits = (explained * surprise > _EVIDENCE) & (stray <= _STRAYS * unknown + 0.5)
-    return skipped, np.where(fits, explained + unknown - stray, 0)
+    explained = np.where(explained * surprise > _EVIDENCE, explained, 0)
+    fits = (explained > 0) & (stray <= _STRAYS * len(gate.step) + 0.5)
+    return skipped, explained, np.where(fits, explained + unknown - stray, 0)
 
 
 def _rule(gate: _Gate, skipped: np.ndarray) -> Rule:
@@ -111,8 +109,25 @@ def _rule(gate: _Gate, skipped: np.ndarray) -> Rule:
     return ends[0] if len(ends) == 1 else Junction("and", tuple(ends))
 
 
-def propose_gates(survey: Survey, table: Table, codebook: Codebook) -> dict[str, Proposal]:
-    """The best rule for each column that has none and whose blanks another column explains."""
+def _cover(blank: np.ndarray, partial: list[tuple[float, _Gate, np.ndarray]]) -> list[Rule]:
+    """A few rules whose failures together hold most of a column's blanks, the widest first."""
+    tried = sorted(partial, key=lambda one: -one[0])[:_MOST_TRIED]
+    held = np.stack([np.append(steps, False)[gate.step] & blank for _, gate, steps in tried])
+    rules: list[Rule] = []
+    while len(rules) < _MOST_CONDITIONS and (counts := held.sum(axis=1)).max() > _STRAYS * len(blank):
+        rules.append(_rule(*tried[counts.argmax()][1:]))
+        held &= ~held[counts.argmax()]
+    return rules
+
+
+def find_skips(
+    survey: Survey, table: Table, outcomes: Collection[str] = ()
+) -> tuple[dict[str, Proposal], dict[str, list[Rule]]]:
+    """Undeclared skip logic, per column: the best rule that explains its blanks by itself, and the conditions
+    on other items of which any one's failure leaves it blank.
+
+    Nobody knows the outcome at screening, so no gate is one of the `outcomes`, or a copy of the survey's.
+    """
     rows = np.arange(0, len(survey.y), len(survey.y) // _MOST_ROWS + 1)
     leaves = survey.leaves
     blank = {
@@ -121,19 +136,22 @@ def propose_gates(survey: Survey, table: Table, codebook: Codebook) -> dict[str,
     least = max(10, 0.01 * len(rows))
     names = [n for n, b in blank.items() if least <= b.sum() <= len(rows) - 10 and not leaves[n].asked_if]
     if not names:
-        return {}
+        return {}, {}
     answered = np.stack([~blank[name] for name in names], axis=1).astype(np.float32)
     blanks = len(rows) - answered.sum(axis=0)
-    best, found = _EXPLAINED * blanks, {}
-    for gate in islice(_gates(survey, table, codebook, rows), int(_MOST_WORK / answered.size) + 1):
+    best, found, partial = _EXPLAINED * blanks, {}, defaultdict(list)
+    for gate in islice(_gates(survey, table, rows, outcomes), int(_MOST_WORK / answered.size) + 1):
         if len(gate.values) > 1:
-            skipped, explained = _skipped_steps(gate, answered)
-            for i in np.flatnonzero((explained > best) & ((gate.step < 0).sum() < blanks)):
+            skipped, some, explained = _skipped_steps(gate, answered)
+            earlier = (gate.step < 0).sum() < blanks
+            for i in np.flatnonzero((explained > best) & earlier):
                 best[i], found[i] = explained[i], _rule(gate, skipped[:, i])
+            for i in np.flatnonzero((some > 0) & earlier) if gate.name in leaves else ():
+                partial[names[i]].append((some[i], gate, skipped[:, i]))
     needs = {name: {*leaf.gates, *leaf.derived_from} for name, leaf in leaves.items()}
     proposals = {}
     for i, rule in sorted(found.items()):
         usable = rule.names[0] in leaves and names[i] not in reached(rule.names, needs)
         needs[names[i]].update(rule.names if usable else ())
         proposals[names[i]] = Proposal(rule, float(best[i] / blanks[i]), usable)
-    return proposals
+    return proposals, {name: _cover(blank[name], own) for name, own in partial.items()}

@@ -1,0 +1,47 @@
+"""A command's output file, which replaces only what that command wrote.
+
+A digest of each output is noted in the user's cache, under one of the command and the path. So a command
+can be run again on newer data, and still stops at a file that is someone else's or has been edited.
+"""
+
+import hashlib
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from mcbpso_jax.cli.cache import cache_folder
+from mcbpso_jax.survey.files.drafts import protect_others, write_files
+
+
+@dataclass(frozen=True)
+class Output:
+    """The file that `command` is to write."""
+
+    path: Path
+    command: str
+    overwrite: bool
+
+    def _receipt(self) -> Path | None:
+        folder, name = cache_folder(), self.command.encode() + b" " + os.fsencode(self.path.resolve())
+        return folder and folder / "written" / hashlib.sha256(name).hexdigest()[:32]
+
+    def _is_own(self, present: bytes) -> bool:
+        receipt = self._receipt()
+        return bool(
+            receipt and receipt.is_file() and receipt.read_bytes() == hashlib.sha256(present).digest()
+        )
+
+    def check(self, contents: bytes) -> None:
+        """Refuse if writing these would lose anything."""
+        if not self.overwrite:
+            protect_others({self.path: contents}, lambda _, present: self._is_own(present))
+
+    def write(self, contents: bytes) -> None:
+        self.check(contents)
+        write_files({self.path: contents})
+        # Without its receipt, the file is only the better protected.
+        with suppress(OSError):
+            if receipt := self._receipt():
+                receipt.parent.mkdir(exist_ok=True)
+                receipt.write_bytes(hashlib.sha256(contents).digest())
