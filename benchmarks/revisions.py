@@ -24,6 +24,7 @@ import numpy as np
 from pymoo.indicators.hv import HV
 
 from benchmarks import common, tables
+from benchmarks.quality.draws import REAL
 from benchmarks.studies import arguments_for
 
 SEARCHES = 64
@@ -60,11 +61,27 @@ problem = encoded(tables.draw(tables.load("children"), 304, 0)[0])[0]
 wrapper, masks = Wrapper(problem), random_masks(problem, 2000)
 print(len(masks) / min(timed(wrapper, masks)[0] for _ in range(4)))
 """
-DRAWS = 30
+DRAWS = 20
+# Each draw is read as a table of its own, so nothing about the unseen rows is known when its blanks are judged.
 FORMS = """
-from benchmarks.quality import draws
-draws.MOST_UNSEEN = 10_000
-print(json.dumps([draws.run_draw({table!r}, 380, draw, "guided")["guided"] for draw in range({count})]))
+from sklearn.model_selection import train_test_split
+from mcbpso_jax.metrics import partial_auc
+from mcbpso_jax.study.search import run_search
+from mcbpso_jax.study.settings import Settings
+from mcbpso_jax.survey import load_survey, read_table
+if known := tables.TABLES.get({table!r}):
+    frame, target, reading = read_table(known.path).frame, known.target, known.reading
+else:
+    frame, target, reading = tables.suite_frame({table!r}), "is_case", None
+found = []
+for draw in range({count}):
+    seen, unseen = train_test_split(frame, train_size=380, stratify=frame[target], random_state=draw)
+    survey = load_survey(seen, target, reading)
+    searched = run_search(survey, Settings().resolve(survey), draw)
+    mask = searched.masks[searched.recommended]
+    scores = searched.evaluator.fit(mask).score(searched.encoder.select(mask).read(unseen[:10_000]).matrix)
+    found.append([float(partial_auc(unseen[target].to_numpy()[:10_000] == 1, scores)), int(mask.sum())])
+print(json.dumps(found))
 """
 
 
@@ -126,7 +143,7 @@ def fitness(roots, rounds):
 
 def forms(roots, rounds):
     rows = []
-    for table in ("children", "adults_oral", "hba1c", "thyroid", "brfss"):
+    for table in ("wide", *REAL):
         code = START + FORMS.format(table=table, count=DRAWS)
         (there, longer), (here, length) = (np.array(json.loads(python(r, "-c", code)[1])).T for r in roots)
         error = np.std(here - there, ddof=1) / np.sqrt(DRAWS) / there.mean()

@@ -43,17 +43,16 @@ TABLES = {
     "adults_oral_2015": _nhanes("adults_oral_2015.csv", "urgent_dental_care", "adults_codebook.csv"),
     "hba1c": _nhanes("adults_hba1c_2017.csv", "hba1c_high", "adults_codebook.csv"),
     "wide": _nhanes("adults_wide.csv.gz", "hba1c_high", None),
-    # Which kidney tests were left undone predicts the outcome, so blanks are filled and never scored.
     "kidney": PublicTable(
         DATA / "ckd" / "chronic_kidney_disease.arff",
         "class",
-        Reading(positive="ckd", blanks="fill"),
+        Reading(positive="ckd"),
         DATA / "ckd" / "costs.csv",
     ),
     "kidney_csv": PublicTable(
         DATA / "ckd" / "kidney_disease.csv",
         "classification",
-        Reading(positive="ckd", exclude=("id",), blanks="fill"),
+        Reading(positive="ckd", exclude=("id",)),
     ),
     "heart": _turney("heart"),
     "hepatitis": _turney("hepatitis"),

@@ -55,8 +55,8 @@ def test_predictions_follow_pos_label_and_the_saved_form(fitted, data, tmp_path)
     X, y = data
     fitted.result_.save(tmp_path)
     saved = load_result(tmp_path).predict(X[fitted.get_feature_names_out()])
-    assert np.array_equal(fitted.predict(X) == "decayed", fitted.decision_function(X) > 0)
-    assert fitted.decision_function(X) == pytest.approx(saved["score"] - fitted.result_.form().threshold)
+    assert np.array_equal(fitted.predict(X) == fitted.classes_[1], fitted.decision_function(X) > 0)
+    assert fitted.decision_function(X) == pytest.approx(fitted.result_.form().threshold - saved["score"])
     assert fitted.predict_proba(X)[:, 0] == pytest.approx(saved["risk"])
     assert np.mean(fitted.predict(X)[y == "decayed"] == "decayed") > 0.75
 
@@ -67,7 +67,7 @@ def test_a_blank_form_is_never_cleared(data):
         pos_label="decayed", min_sensitivity=0.3, outer_folds=0, random_state=0, **QUICK
     ).fit(X, y)
     blank = X.head(1).astype(object).mask(np.ones((1, 10), bool))
-    with pytest.warns(UserWarning, match="answered too little"):
+    with pytest.warns(UserWarning, match="get no verdict"):
         assert strict.predict(blank).tolist() == ["decayed"]
 
 
@@ -126,12 +126,13 @@ def test_experts_forms_keep_the_selectors_case_and_design(fitted, data):
     result = clone(fitted).set_params(outer_folds=0).fit(X, y, groups=homes).result_
     with pytest.raises(InputError, match="groups apart from the table"):
         evaluate(result, table, ["pain"])
-    survey = load_survey(table.assign(home=homes), "decay", Reading(positive="decayed", groups="home"))
+    reading = Reading(positive="decayed", groups="home", codebook=CODEBOOK)
+    survey = load_survey(table.assign(home=homes), "decay", reading)
     assert evaluate(result, survey, ["pain"]) == "E1"
 
 
 def test_a_case_that_had_to_be_assumed_is_named(data):
-    with pytest.warns(UserWarning, match="Taking 'sound' as the case"):
+    with pytest.warns(UserWarning, match="Taking 'decayed' as the case"):
         MCBPSOSelector(outer_folds=0, random_state=0, **QUICK).fit(*data)
 
 

@@ -76,9 +76,8 @@ def print_summary(draws):
         )
         for name in ("sensitivity", "specificity"):
             stated = means[f"early stated {name}"] - means[f"whole stated {name}"]
-            print(
-                f"Change in {name} stated: {stated:+.4f}. Seen: {changes[f'Change in {name}'][0][plain.index].mean():+.4f}."
-            )
+            seen = means[f"early {name}"] - means[f"card {name}"]
+            print(f"Change in {name} stated: {stated:+.4f}. Seen: {seen:+.4f}.")
         print(f"People whom the whole card refers and a stop clears: {draws['sent home'].sum():.0f}.\n")
     if len(priced):
         cost = {"Cost, whole": (draws["whole cost"], ".1f"), "Stopping": (draws["cost"], ".1f")}

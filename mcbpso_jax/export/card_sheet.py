@@ -87,6 +87,7 @@ class CardSheet(Sheet):
             [
                 any_of(test for test, _ in self._stops(question, self._total)),
                 self._is_unanswered(question.item, False),
+                self._all_possible(question.item.leaves),
                 any_of(map(self._is_marked, so_far)),
             ]
         )

@@ -6,8 +6,6 @@ import numpy as np
 
 from mcbpso_jax.export.layout import Question, in_sequence
 from mcbpso_jax.export.logic.expressions import (
-    ALWAYS,
-    NEVER,
     NOTHING,
     Formula,
     all_of,
@@ -118,11 +116,11 @@ class ScaleSheet(Sheet):
             )
             for key, weight, has, above in steps
         )
-        wrong = any_of(self._is_impossible(q.item) for q in self.questions if q.item.name in line.weights)
+        possible = self._all_possible(q.item for q in self.questions if q.item.name in line.weights)
         enough = all_of(
             [
                 self._eligible,
-                ALWAYS if wrong == NEVER else ("=", choose(wrong, 1, 0), 0),
+                possible,
                 (">=", sum_of(has for _, _, has, _ in steps), SHORT_SHARE * len(steps)),
             ]
         )

@@ -18,6 +18,7 @@ from mcbpso_jax.learners.models import Model, load_model
 from mcbpso_jax.structs import plain
 from mcbpso_jax.survey import (
     Answers,
+    Data,
     Encoder,
     Item,
     Note,
@@ -144,8 +145,9 @@ class Form:
     def risk(self, scores: np.ndarray) -> np.ndarray:
         return self.calibration(self.model.scale.logits(scores))
 
-    def cut_offs(self, table: Table) -> np.ndarray:
+    def cut_offs(self, data: Data) -> np.ndarray:
         """Each row's threshold, which is its subgroup's if they have their own."""
+        table = read_table(data, version=self.encoder.version)
         if self.within is None:
             return np.full(len(table.frame), self.threshold)
         return self.within.of(self.within.bands.assign(table), self.threshold)

@@ -26,8 +26,8 @@ from mcbpso_jax.survey.loading.load import open_table, read_survey
 from mcbpso_jax.survey.notes import tell
 
 OPTIMISTIC = (
-    "Its estimate allows for the search's choice of the items that it shares with the front. It cannot allow "
-    "for trying several forms on these rows and keeping the best: confirm such a one with `validate`."
+    "Its estimate allows for the search's choice of the items that it shares with the front. It is "
+    "optimistic only if you picked among several forms by their figures: confirm such a one with `validate`."
 )
 
 

@@ -40,7 +40,8 @@ def the_studys_own[S: Survey](survey: S, record: Any, on_forms: Iterable[Item] =
         columns = ", ".join(f"{name}=COLUMN" for name in lost)
         raise InputError(
             f"The study was given its {' and '.join(lost)} apart from the table. In Python, pass "
-            f"load_survey(table, target, Reading({columns}, ...)) in place of the table."
+            f"load_survey(table, target, Reading({columns}, ...)), with the study's codebook, in "
+            "place of the table."
         )
     if len(survey.y) != described.rows:
         raise another_table(f"they have {len(survey.y):,} rows, and the study had {described.rows:,}")

@@ -10,15 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcbpso_jax.survey.cells import text_of
+from mcbpso_jax.survey.codebook.codes import BEYOND
 from mcbpso_jax.survey.items import Item
 
 # The range goes beyond each end of the study's by that range, or by this many times its outermost tenth.
 _TAILS = 3.0
 # Zero is impossible if the study's numbers end further from it than this share of their lowest tenth. So is
 # anything under this share of the least.
-_CLEAR_OF_ZERO, _OF_LEAST = 0.5, 0.25
-# Within the range, a usual code for no answer is impossible if it is this many times the study's extreme.
-_CODE_BEYOND = 1.4
+_CLEAR_OF_ZERO, _OF_LEAST = 0.5, 0.5
+# Within the range, these are impossible if they are well `BEYOND` the study's numbers.
 _CODES = [int(digit * length) for length in range(2, 8) for digit in "789"]
 _CODES += [int("9" * length + last) for length in range(1, 7) for last in "78"] + [555, 666, 5555, 6666]
 
@@ -38,8 +38,8 @@ class Possible:
         low, high = least - below, most + above
         if least >= 0:
             low = max(low, _OF_LEAST * least) if least > _CLEAR_OF_ZERO * (first_tenth - least) else 0.0
-        codes = [code for code in _CODES if 0 < _CODE_BEYOND * most <= code <= high]
-        codes += [-code for code in (7, 8, 9, *_CODES) if low <= -code <= _CODE_BEYOND * least < 0]
+        codes = [code for code in _CODES if 0 < BEYOND * most <= code <= high]
+        codes += [-code for code in (7, 8, 9, *_CODES) if low <= -code <= BEYOND * least < 0]
         digits = 1 - math.floor(math.log10(min(most - least, low) if low > 0 else most - least))
         unit = 10.0**-digits
         ends = round(math.floor(low / unit) * unit, digits), round(math.ceil(high / unit) * unit, digits)

@@ -30,18 +30,12 @@ def folder(tmp_path_factory):
 
 
 def select(out, *extra):
-    return [
-        "select",
-        "a.csv",
-        "--target",
-        "decay",
-        "--codebook",
-        "codebook.csv",
-        "--out",
-        out,
-        *QUICK,
-        *extra,
+    """The usual arguments, with any option among `extra` in the place of the usual one."""
+    usual = ["--target", "decay", "--codebook", "codebook.csv", "--out", out, *QUICK]
+    kept = [
+        part for pair in zip(usual[::2], usual[1::2], strict=True) if pair[0] not in extra for part in pair
     ]
+    return ["select", "a.csv", *kept, *extra]
 
 
 @pytest.fixture
@@ -69,7 +63,7 @@ def test_from_a_survey_to_scores(mcbpso, folder):
 
     assert mcbpso("predict", "run", "a.csv", "--out", "scores.csv", "--id", "id")[0] == 0
     scores, data = pd.read_csv(folder / "scores.csv"), pd.read_csv(folder / "a.csv")
-    assert list(scores) == ["id", "score", "risk", "flagged", "unanswered", "eligible"]
+    assert list(scores) == ["id", "score", "risk", "flagged", "unanswered", "eligible", "impossible"]
     assert scores["id"][0] == "'=P0"
     assert scores["eligible"].eq(data["age"] >= 4).all()
     assert scores["flagged"].eq(scores["score"] > load_result(folder / "run").form().threshold).all()

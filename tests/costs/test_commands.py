@@ -101,7 +101,7 @@ def test_votes_are_written_row_by_row_and_a_blank_form_gets_none(mcbpso, saved, 
     new.to_csv(tmp_path / "new.csv", index=False)
     mcbpso("rules", saved, tmp_path / "new.csv", "--out", tmp_path / "votes.csv", "--id", "vote")
     votes = pd.read_csv(tmp_path / "votes.csv")
-    assert list(votes) == ["id_vote", "vote", "trees", "rules", "unanswered"]
+    assert list(votes) == ["id_vote", "vote", "trees", "rules", "unanswered", "impossible"]
     assert votes["id_vote"].tolist() == list(range(100, 500))
     assert votes["vote"].isna().tolist() == [True] + [False] * 399
     assert votes["vote"][1:].tolist() == load_knowledge(result.record).predict(new)["vote"][1:].tolist()

@@ -24,12 +24,17 @@ def with_site(table):
 
 def new_people():
     rows = with_site(people(1500, 1))
-    # Forms with much or all left blank, and numbers far outside the bands or between whole numbers.
+    # Forms with much or all left blank, and numbers beyond the bands or between whole numbers.
     columns = list(rows.columns[:9])
     for row in range(200):
         rows.loc[row, [name for bit, name in enumerate(columns) if (row * 37 + 511) % 512 >> bit & 1]] = ""
     rows.loc[200, columns[1:]] = ""
-    rows.loc[201:204, ["age", "Waist/hip"]] = [["-3", "9"], ["400", "0"], ["39.9", "0.7"], ["59.5", "0.699"]]
+    rows.loc[201:204, ["age", "Waist/hip"]] = [
+        ["12", "1.6"],
+        ["130", "0.3"],
+        ["39.9", "0.7"],
+        ["59.5", "0.699"],
+    ]
     return rows
 
 

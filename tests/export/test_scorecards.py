@@ -115,7 +115,7 @@ def test_one_rare_and_weighty_answer_does_not_round_the_others_away():
 
 
 def test_a_number_on_an_edge_is_in_the_upper_band_even_in_single_precision(card):
-    encoder = Encoder.fit(numeric_survey(np.linspace(0, 1, 30)))
+    encoder = Encoder.fit(numeric_survey(np.linspace(-1e7, 1e7, 30) + 0.5))
     table = Points(encoder.items[0], {BLANK: 9}, (-0.3, 0.7, 2e7), (0, 5, 2, 7))
     encoder, model = card_model(encoder, [table])
     numbers = [-0.3001, -0.3, 0.6999, 0.7, 19_999_999, 2e7]
@@ -225,8 +225,8 @@ def test_a_recalibrated_scorecard_is_printed_with_its_new_cut_off(card, tmp_path
 
 def test_other_data_are_refused_and_nothing_is_written(tmp_path):
     result = study("guided")
-    with pytest.raises(InputError, match="another order"):
-        export_form(result, TABLE[::-1], tmp_path / "out")
+    with pytest.raises(InputError, match="they differ in noise"):
+        export_form(result, TABLE.assign(noise=TABLE["noise"].to_numpy()[::-1]), tmp_path / "out")
     with pytest.raises(InputError, match="may only add wording"):
         export_form(
             result, TABLE, tmp_path / "out", codebook=pd.DataFrame({"item": ["age"], "missing": ["50"]})
@@ -242,8 +242,8 @@ def test_without_outer_folds_no_performance_is_shown(tmp_path):
     result = study("paper")
     exported = export_form(result, TABLE, tmp_path)
     member, page = result.member(exported.form), exported.scorecard.read_text("utf-8")
-    assert (member["held_out"], member["cut_off"], member["refitted"]) == (None, "uncorrected", False)
-    assert "uncorrected" in page
+    assert (member["held_out"], member["cut_off"], member["refitted"]) == (None, "cross-fitted", False)
+    assert "performance is unknown" in page
     assert "Partial AUC" not in page
     logistic, points = (result.form(name).predict(TABLE).table["score"] for name in (None, exported.form))
     assert logistic.corr(points, method="spearman") > 0.95

@@ -31,10 +31,12 @@ def tally(rows, seed):
 def course(costs=(1,) * 8, **limits):
     limits = {"needs": [()] * 8, "ranks": [0] * 8} | limits
     risks = expit((np.arange(3 * WORTH.sum() + 2) - 75) / 12)
-    return Course(tally(1500, 0), np.ones(1500), risks, lambda masks: masks @ np.array(costs), **limits)
+    return Course(
+        tally(1500, 0), np.ones(1500), 3 * WORTH, risks, lambda masks: masks @ np.array(costs), **limits
+    )
 
 
-def test_weighty_questions_come_first_and_half_are_saved_at_little_loss():
+def test_weighty_questions_come_first_and_half_are_saved_at_no_loss_of_cases():
     seen = course()
     order = learn_order(seen, CUT)
     new = tally(40_000, 1).in_order(order)
@@ -42,8 +44,8 @@ def test_weighty_questions_come_first_and_half_are_saved_at_little_loss():
     risk, whole = seen.risks[new.running[:, -1]], new.running[:, -1] >= CUT
     assert order[:3] == [2, 4, 7]
     assert last.mean() + 1 < 4
-    for mass in (risk, 1 - risk):
-        assert np.average(referred, weights=mass) == pytest.approx(np.average(whole, weights=mass), abs=0.015)
+    assert referred[whole].all()
+    assert np.average(referred & ~whole, weights=1 - risk) < 0.03
 
 
 def test_a_dear_item_waits_and_the_order_keeps_its_limits():
@@ -63,7 +65,15 @@ def test_it_is_the_scorecard_with_the_record_first_and_gates_before_follow_ups(c
     assert (early.exported.form, early.form.threshold) == ("A1", card.form.threshold)
     both = early.verdicts["flagged"].notna() & card.verdicts["flagged"].notna()
     assert (early.verdicts["flagged"] == card.verdicts["flagged"])[both].mean() > 0.93
-    assert list(early.verdicts) == ["score", "risk", "flagged", "unanswered", "asked", "eligible"]
+    assert list(early.verdicts) == [
+        "score",
+        "risk",
+        "flagged",
+        "unanswered",
+        "asked",
+        "eligible",
+        "impossible",
+    ]
     assert early.verdicts["flagged"].isna()[0]
 
 
@@ -140,3 +150,14 @@ def test_the_command_stops_by_cost_and_the_report_links_to_its_files(tmp_path):
     assert pd.read_csv(out)["asked"].nunique() > 1
     study("paper").save(saved, overwrite=True)
     assert not list((saved / "export").iterdir())
+
+
+def test_no_stop_clears_anyone_whom_the_whole_card_refers(early):
+    rng, whole = np.random.default_rng(0), early.result.form("S1")
+    # Every answer comes from another person, which makes people unlike any in the study.
+    rows = early.rows.apply(lambda column: rng.choice(column, 20_000))
+    stopped, asked_all = (form.predict(rows).table["flagged"] for form in (early.form, whole))
+    assert (asked_all == 1).sum() > 1000 and (
+        early.form.walk(early.form.encoder.read(rows)).early
+    ).mean() > 0.3
+    assert not ((stopped == 0) & (asked_all == 1)).any()

@@ -46,10 +46,9 @@ def answer(page, row, column, labels):
                 press("Space")
     elif column in ("age", "Waist/hip", "packs") and said not in ("", "99", "pipe"):
         page.keyboard.insert_text(said)
-        if not 0 < float(said) < {"age": 115, "Waist/hip": 1.4, "packs": 7}[column] and said != "0":
-            press("Enter")
-            if not page.text_content("#problem"):
-                return
+        press("Enter")
+        if "unusual" not in page.text_content("#problem"):
+            return
     else:
         wanted = LABELS.get(column, {}).get(said, said)
         press("Tab")
@@ -144,7 +143,8 @@ def test_slips_are_queried_and_going_back_changes_the_path(open_form, card):
     page.click(".back:visible")
     assert page.input_value("input[type=text]:visible") == "19"
     enter("40")
-    assert "unusual" in enter("85")
+    assert "85 is outside" in enter("85") and "85 is outside" in enter("85")
+    assert "unusual" in enter("1.6")
     assert enter("0,85") == ""
     for smokes, then in (("Yes", "packs"), ("No", "region")):
         page.get_by_role("group", name="Do you smoke?").get_by_role("radio", name=smokes, exact=True).check()
@@ -166,3 +166,28 @@ def test_text_stays_text_every_control_has_a_name_and_nothing_overflows(open_for
     )
     assert len(controls) == page.locator("input, button, progress").count()
     assert all(rest.startswith(' "') for rest in controls)
+
+
+def test_each_person_starts_from_an_empty_form(open_form, card):
+    page = open_form(card)
+    fill_in(page, card.rows.loc[300])
+    while page.locator(".back:visible").count():
+        page.click(".back:visible")
+    page.click("#begin")
+    assert not page.evaluate(
+        "[...document.querySelectorAll('input')].some(i => i.checked || i.type == 'text' && i.value)"
+    )
+
+
+def test_an_impossible_number_is_queried_as_it_is_typed_and_gets_no_verdict(open_form, card):
+    page = open_form(card)
+    page.click("#begin")
+    page.keyboard.type("4")
+    assert page.text_content("#problem") == ""
+    page.wait_for_function("() => document.querySelector('#problem').textContent.includes('4 is outside')")
+    page.keyboard.type("5")
+    assert page.text_content("#problem") == ""
+    page.keyboard.type("0")
+    assert "450 is outside" in page.text_content("#problem")
+    page.reload()
+    assert fill_in(page, card.rows.loc[300].to_dict() | {"age": "450"})[1] == "undecided"

@@ -90,11 +90,18 @@ _STUDIES = {
     ),
     "paper": (
         {"exclude": ("weight", "clinic")},
-        {"method": "paper", "learner": "logistic", "outer_folds": 0},
+        {"method": "paper", "learner": "logistic", "outer_folds": 0, "paper_cut_off": True},
     ),
     "multiswarm": (
         {"exclude": ("weight", "clinic")},
-        {"method": "multiswarm", "outer_folds": 2, "costs": COSTS, "budget": 6, "n_swarms": 2},
+        {
+            "method": "multiswarm",
+            "learner": "knn",
+            "outer_folds": 2,
+            "costs": COSTS,
+            "budget": 6,
+            "n_swarms": 2,
+        },
     ),
 }
 

@@ -67,7 +67,7 @@ def test_the_printed_equation_gives_the_forms_scores_and_risks(method):
     ]
     rows, sums = people(200, 5), []
     if method == "guided" and any(column.ends for column in result.form(name).encoder.columns):
-        rows.loc[:1, "age"] = ["-500", "900"]
+        rows.loc[:1, "age"] = ["12", "130"]
     for row in rows.to_dict("records"):
         answers, total = interview(row), constant
         for column, table in zip(TABLE.columns, tables, strict=False):

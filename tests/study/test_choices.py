@@ -157,8 +157,7 @@ def test_another_optimiser_searches_and_is_recorded(survey, guided):
 @pytest.mark.parametrize(
     ("reading", "settings", "message"),
     [
-        ({"floor_within": "visit"}, {"method": "paper"}, "its own cut-off"),
-        ({"floor_within": "visit"}, {"outer_folds": 0}, "floor_within needs outer folds"),
+        ({"floor_within": "visit"}, {"method": "paper", "paper_cut_off": True}, "not with paper_cut_off"),
         ({"versus": RULE}, {"outer_folds": 0}, "versus needs outer folds"),
         ({}, {"repeats": 2, "outer_folds": 0}, "outer_folds is 0"),
         ({}, {"repeats": 0}, "1 or more"),

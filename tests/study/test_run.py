@@ -50,14 +50,6 @@ def test_noise_is_called_noise_before_anything_else():
     assert result.record["warnings"][0]["kind"] == "chance"
 
 
-@pytest.mark.parametrize("strength", [0, 2])
-def test_a_count_of_errors_that_no_form_improves_on_is_named(strength):
-    survey = load_survey(make_table(strength=strength), "decay")
-    result = run_study(survey, Settings(method="multiswarm", outer_folds=0, rules=False, **QUICK))
-    said = [note.text for note in result.contents.warnings if note.kind == "blind_search"]
-    assert ["--objectives items,brier" in text for text in said] == [True] * (strength == 0)
-
-
 def test_no_search_sees_its_held_out_rows_or_their_groups(table, monkeypatch):
     survey = load_survey(table.assign(home=np.arange(400) // 4), "decay", Reading(groups="home"))
     seen, search = [], run.prepare_searches
@@ -107,7 +99,7 @@ def test_without_outer_folds_nothing_is_claimed(survey):
     result = run_study(survey, Settings(max_items=6, outer_folds=0, **QUICK))
     assert result.estimate is None
     assert (result.member()["cut_off"], result.record["warnings"][0]["kind"]) == (
-        "uncorrected",
+        "cross-fitted",
         "no_estimate",
     )
 

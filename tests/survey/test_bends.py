@@ -36,10 +36,10 @@ def test_ramps_join_given_values_and_leave_the_other_columns_as_they_were():
 
 
 @pytest.mark.parametrize("encoder", [ENCODER, Encoder.fit(SURVEY)], ids=["bends", "straight"])
-def test_a_curve_is_what_the_columns_add_for_any_number(encoder):
+def test_a_curve_is_what_the_columns_add_for_any_possible_number(encoder):
     encoder = Encoder.from_dict(encoder.to_dict()).select([True, False, False, False])
     coef = RNG.normal(size=len(encoder.columns))
-    ages = np.linspace(-50, 200, 101)
+    ages = np.linspace(encoder.possible["age"].low, encoder.possible["age"].high, 101)
     rest = encoder.choices(0)[0].values @ coef
     found = encoder.read(pd.DataFrame({"age": ages})).matrix @ coef
     np.testing.assert_allclose(found, rest + np.interp(ages, *encoder.curve("age", coef)), atol=1e-5)

@@ -49,7 +49,10 @@ def test_a_typo_in_training_and_other_units_in_new_people(mcbpso):
     printed = mcbpso("validate", "run", UNITS / "ok.csv")
     assert "Expected" in printed and "fell" not in printed and "age in" not in printed
     printed = mcbpso("validate", "run", UNITS / "tenth.csv", "--out", "tenth.json")
-    assert "Sensitivity fell from the expected" in printed and "age in 300 rows" in printed
+    assert (
+        "Sensitivity fell from the expected" in printed
+        and "cannot take count as unanswered: age in" in printed
+    )
     assert json.loads(Path("tenth.json").read_text())["expected"]["sensitivity"] > 0.7
 
     people = pd.read_csv(UNITS / "ok.csv").assign(id=["=1+1", "a\x1bb", *range(298)])

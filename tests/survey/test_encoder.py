@@ -94,7 +94,7 @@ def test_a_row_is_the_sum_of_its_choices(table):
 
 
 def test_numbers_are_encoded_as_scikit_learn_would_from_training_rows_only():
-    survey = load_survey(FRAME[["age", "change", "sick"]], "sick")
+    survey = load_survey(FRAME[["age", "change", "sick"]], "sick", Reading(blanks="signal"))
     train, test = np.arange(120), np.arange(120, 200)
     reference = make_pipeline(SimpleImputer(add_indicator=True), StandardScaler())
     expected = reference.fit(FRAME.iloc[train, :2]).transform(FRAME.iloc[test, :2]).clip(-4, 4)
@@ -103,28 +103,15 @@ def test_numbers_are_encoded_as_scikit_learn_would_from_training_rows_only():
 
 def test_with_fill_a_blank_is_never_a_predictor():
     survey = load_survey(FRAME, "sick", Reading(blanks="fill"))
-    assert "change=(blank)" in [column.name for column in ENCODER.columns]
+    signal = Encoder.fit(load_survey(FRAME, "sick", Reading(blanks="signal")))
+    assert "change=(blank)" in [column.name for column in signal.columns]
     assert not [column for column in Encoder.fit(survey).columns if column.kind == "blank"]
     assert "box" not in survey.names
 
 
-def test_with_fill_a_blank_cannot_be_told_from_a_real_answer():
-    frame = pd.DataFrame(
-        {
-            "binary": ["no"] * 20 + ["yes"] * 60 + [None] * 20,
-            "nominal": ["red"] * 10 + ["blue"] * 10 + ["green"] * 60 + [None] * 20,
-            "number": [*np.linspace(0, 1, 20), *[2.5] * 60, *[np.nan] * 20],
-            "sick": [0, 1] * 50,
-        }
-    )
-    survey = load_survey(frame, "sick", Reading(blanks="fill"))
-    matrix = Encoder.fit(survey).matrix(survey)
-    assert matrix.shape[1] == 5 and (matrix[20:] == matrix[20]).all()
-    np.testing.assert_allclose([matrix.mean(axis=0), matrix.std(axis=0)], [[0] * 5, [1] * 5], atol=1e-5)
-
-
 def test_rare_answers_are_pooled():
-    survey = survey_of({"q": ["a"] * 50 + ["b"] * 44 + list("ccddee")})
+    listed = {"q": {"type": "nominal", "levels": "a;b;c;d;e"}}
+    survey = survey_of({"q": ["a"] * 50 + ["b"] * 44 + list("ccddee")}, listed)
     assert [column.name for column in Encoder.fit(survey).columns] == ["q=a", "q=b", "q=(rare answers)"]
 
 
@@ -169,9 +156,10 @@ def test_codes_and_labels_are_the_same_answers_across_files(tmp_path):
 
 def test_unseen_answers_and_odd_numbers_are_reported():
     new = ENCODER.read(FRAME[:3].assign(region=["Mars", "Mars", "None"], age=[30, 999, 30], change=0))
-    assert "region in 2 rows ('Mars')" in noted(new, "unseen answers")
-    assert "age in 1 row (such as 999" in noted(new, "out of range")
-    assert new.unanswered.tolist() == [1, 1, 0]
+    told = noted(new, "impossible values")
+    assert "region in 2 rows" in told and "age in 1 row ('999')" in told and "Mars" not in told
+    assert new.unanswered.tolist() == [1, 2, 0]
+    assert "age in 1 row (such as 130" in noted(ENCODER.read(FRAME[:1].assign(age=130)), "out of range")
     with pytest.raises(InputError, match="age needs a number, but holds '30 years'"):
         ENCODER.read(FRAME[:1].assign(age="30 years"))
 

@@ -60,5 +60,7 @@ def test_the_command_writes_a_codebook_and_never_replaces_one_unasked(tmp_path):
     result = CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert all(text in result.output for text in ("[b]lunch", "home, private, public", "600 rows", "5 items"))
     assert item(load_survey(data, "y", Reading(codebook=out)), "school").asked_if == "age >= 5"
+    assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
+    out.write_text(out.read_text() + "mine,My own edit\n")
     with pytest.raises(InputError, match="--overwrite"):
         CliRunner().invoke(app, arguments, catch_exceptions=False)

@@ -37,8 +37,8 @@ def test_missing_for_all_columns_warns_where_it_takes_people_out_of_the_rule():
 
 
 def test_none_is_an_answer_and_a_blank_mark_can_be_one():
-    columns = {"q": ["None", "N/A", "NA", "EU"]}
-    assert answers(survey_of(columns), "q") == ["None", "N/A", None, "EU"]
+    columns = {"q": ["None", "N/A", "NA", "EU"] * 5}
+    assert answers(survey_of(columns), "q") == ["None", "N/A", None, "EU"] * 5
     declared = survey_of(columns, {"q": {"type": "nominal", "levels": "None;N/A;NA;EU"}})
     assert answers(declared, "q") == columns["q"]
 
@@ -61,7 +61,7 @@ def test_worded_scales_are_ordered(scale):
 
 
 def test_an_unknown_word_is_not_forced_onto_a_scale():
-    survey = survey_of({"q": ["Never", "Now and then", "Often", "Always"] * 2})
+    survey = survey_of({"q": ["Never", "Now and then", "Often", "Always"] * 5})
     assert item(survey, "q").type == "nominal"
     assert "'Now and then'" in noted(survey, "odd answers")
 
@@ -170,7 +170,7 @@ def test_bad_outcomes(y, positive, message):
 )
 def test_bad_codebooks(entry, message):
     with pytest.raises(InputError, match=message):
-        survey_of({"q": ["a", "b", "c"]}, {"q": entry})
+        survey_of({"q": ["a", "b", "c"] * 5}, {"q": entry})
 
 
 def test_too_many_levels():
@@ -224,4 +224,4 @@ def test_arrays_of_any_size():
     np.testing.assert_allclose(Encoder.fit(tiny).matrix(tiny)[:, 0], [-(1.5**0.5), 0, 1.5**0.5], rtol=1e-6)
     rising = pd.DataFrame({"id": np.arange(50.0)}, index=np.arange(50) // 2)
     survey = survey_from_arrays(rising, np.arange(50) % 2, weights=np.arange(50), groups=list("ab") * 25)
-    assert (survey.names, survey.rows[0], survey.groups[:2].tolist()) == (("id",), 1, [1, 0])
+    assert (survey.names, survey.rows[0], survey.groups[:2].tolist()) == (("id",), 1, [0, 1])

@@ -276,7 +276,7 @@ class Invented(Platform):
 
 def test_a_listed_platform_reads_its_columns_header_and_dictionary(tmp_path, monkeypatch):
     monkeypatch.setattr(platforms, "PLATFORMS", (*platforms.PLATFORMS, Invented()))
-    rows = "".join(f"{i % 3};{'1,3' if i < 3 else '2,3'};{i % 2}\n" for i in range(6))
+    rows = "".join(f"{i % 3};{'1,3' if i < 5 else '2,3'};{i % 2}\n" for i in range(10))
     (path := tmp_path / "export.csv").write_text("seed;pets;y\nSeed;Pets;Ill\n" + rows)
     dictionary = pd.DataFrame({"invented_field": ["pets"], "text": ["Which pets?"]})
 
@@ -285,4 +285,4 @@ def test_a_listed_platform_reads_its_columns_header_and_dictionary(tmp_path, mon
     [item] = survey.items
     assert (item.label, item.wording, item.levels) == ("Pets", "Which pets?", ("1,3", "2,3"))
     assert survey.set_aside["seed"] == "the survey platform's own record"
-    assert len(survey.y) == 6 and "invented" in [note.kind for note in survey.notes]
+    assert len(survey.y) == 10 and "invented" in [note.kind for note in survey.notes]

@@ -58,7 +58,7 @@ def test_the_childrens_gates_are_proposed_and_declared_alike():
 @pytest.mark.parametrize("name", ["sample.sav", "sample.zsav", "sample.dta", "sample.sas7bdat"])
 def test_sample_files(name, data_dir):
     survey = load_survey(data_dir / "formats" / name, "mylabl", Reading(positive=2))
-    assert survey.names == ("mychar", "mynum", "myord")
+    assert survey.names == ("mynum", "myord") and survey.set_aside["mychar"] == "free text"
     assert answers(survey, "mynum") == [1.1, 1.2, -1000.3, -1.4, 1000.3]
 
 

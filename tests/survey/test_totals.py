@@ -73,4 +73,4 @@ def test_saved_bands_put_new_people_where_the_study_would():
     new = read_table(pd.DataFrame({"Age": [35, 34.9, None]}))
     assert list(bands.assign(new)) == ["35 or more", "under 35", "no answer"]
     levels = load_survey(TABLE, "ill", Reading(floor_within="smokes")).floor_bands
-    assert list(levels.assign(read_table(pd.DataFrame({"smokes": ["YES", "quit"]})))) == ["yes", "quit"]
+    assert list(levels.assign(read_table(pd.DataFrame({"smokes": ["YES", "quit"]})))) == ["yes", "other"]

@@ -1,7 +1,7 @@
 """What any digital form works out: whom it is for, and what to ask."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -159,6 +159,11 @@ class Sheet(ABC):
             *(("=", given, c) for c in possible.codes),
         )
         return all_of([self.fields.skipped(leaf, False), field.gives(0), any_of(tests)])
+
+    def _all_possible(self, leaves: Iterable[Item]) -> Formula:
+        """Where none of these columns `_is_impossible`."""
+        wrong = any_of(map(self._is_impossible, leaves))
+        return ALWAYS if wrong == NEVER else ("=", choose(wrong, 1, 0), 0)
 
     def applies(self, leaves: Sequence[Item], wanted: bool = True) -> Formula:
         """Where any of these columns is not skipped."""

@@ -65,8 +65,10 @@ function calculate() {
 
 function queryOf({ possible }, number) {
   if (!possible || number === null) return "";
-  if (number >= possible.low && number <= possible.high && !possible.codes.includes(number)) return "";
-  return `${number} cannot be right here. Check the number and its unit, or choose “Don't know”.`;
+  const outside = number < possible.low || number > possible.high;
+  if (!outside && !possible.codes.includes(number)) return "";
+  const why = outside ? `is outside the ${possible.low} to ${possible.high} that this form takes` : "looks like a code for no answer";
+  return `${number} ${why}. Check the number and its unit, or choose “Don't know”.`;
 }
 
 function queryAsTyped() {

@@ -11,8 +11,13 @@ from mcbpso_jax.survey.codebook.infer import is_numeric
 
 # What questionnaires use for "refused", "don't know" and the like.
 CODE = re.compile(r"-[1-9]|-?(9+[5-9]|7{2,}|8{2,}|6{2,}|5{3,})|[789]")
-# A code of one digit may be an answer, such as 7 days a week, if it is this near the rest and this common.
-_NEAR, _COMMON = 2, 0.05
+# A positive code is at least this many times the greatest answer: 7 beside 5, or 99 beside 70.
+BEYOND = 1.4
+# A suspect may be an answer, such as 7 days a week, if it is this common and within so many steps of the rest.
+# A step is 1, or the widest among a few values.
+_COMMON, _NEAR, _FEW_VALUES = 0.05, 2, 10
+# Among fewer answers, a gap says little.
+_FEWEST_ROWS = 30
 
 
 def suspect_codes(cells: Cells, entry: Entry) -> list[str]:
@@ -29,7 +34,9 @@ def suspect_codes(cells: Cells, entry: Entry) -> list[str]:
 
     def is_code(value: float) -> bool:
         text = text_of(value)
-        return bool(CODE.fullmatch(text)) and text not in labelled and (whole or len(text) > 1)
+        # Among fractions, a lone 9 may be a measurement.
+        marked = whole or len(text) > 1 or (cells.number == value).sum() > 2
+        return bool(CODE.fullmatch(text) and text not in labelled and marked)
 
     low, high = 0, len(values)
     while high > 1 and values[high - 1] > 0 and is_code(values[high - 1]):
@@ -48,13 +55,15 @@ def suspect_codes(cells: Cells, entry: Entry) -> list[str]:
 def with_suspected(cells: Cells, entry: Entry) -> Entry:
     """The entry with the suspects among its `missing`, apart from any that may well be an answer."""
     suspects = [] if entry.type == "nominal" else suspect_codes(cells, entry)
-    if not suspects:
+    if not suspects or (~cells.blank).sum() < _FEWEST_ROWS:
         return entry
-    rest = cells.answers((*entry.unusable, *suspects)).numbers
-
-    def may_be_answer(value: float) -> bool:
-        near = abs(value) < 10 and np.abs(rest - value).min() <= _NEAR
-        return bool(near and (cells.number == value).sum() >= _COMMON * (~cells.blank).sum())
-
-    codes = tuple(code for code in suspects if not may_be_answer(float(code)))
-    return replace(entry, missing=(*(entry.missing or ()), *codes), suspected=codes) if codes else entry
+    rest, codes = cells.answers((*entry.unusable, *suspects)).numbers.tolist(), []
+    step = np.diff(rest).max(initial=1) if len(rest) <= _FEW_VALUES else 1
+    for code in sorted(suspects, key=lambda code: abs(float(code))):
+        value = float(code)
+        near = min(abs(value - other) for other in rest) <= _NEAR * step
+        common = (cells.number == value).sum() >= _COMMON * (~cells.blank).sum()
+        may_be_answer = (near and common) or 0 < value < BEYOND * max(rest)
+        (rest if may_be_answer else codes).append(value)
+    found = tuple(map(text_of, sorted(codes)))
+    return replace(entry, missing=(*(entry.missing or ()), *found), suspected=found) if found else entry

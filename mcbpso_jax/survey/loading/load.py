@@ -13,10 +13,10 @@ from mcbpso_jax.survey.codebook.meanings import with_non_answers
 from mcbpso_jax.survey.expressions.parser import rule_columns
 from mcbpso_jax.survey.files.codebooks import combine_codebooks
 from mcbpso_jax.survey.files.table import Data, Table, read_table
-from mcbpso_jax.survey.giveaways import reproducing, strong_item_notes, without_copies
 from mcbpso_jax.survey.loading import checks, design, reserved
 from mcbpso_jax.survey.loading.blanks import with_blanks_judged
 from mcbpso_jax.survey.loading.candidates import find_candidates, needs_and_questions
+from mcbpso_jax.survey.loading.giveaways import reproducing, strong_item_notes, without_copies
 from mcbpso_jax.survey.loading.people import find_people, with_copies, with_people
 from mcbpso_jax.survey.loading.target import rule_sources, scored_items, with_outcome
 from mcbpso_jax.survey.loading.tick_lists import with_tick_boxes

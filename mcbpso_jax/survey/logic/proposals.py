@@ -13,11 +13,11 @@ from itertools import islice
 import numpy as np
 from scipy import sparse
 
+from mcbpso_jax.survey.agreement import agreement
 from mcbpso_jax.survey.cells import number_of, text_of
 from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.expressions.nodes import Comparison, Junction, Rule
 from mcbpso_jax.survey.files.table import Table
-from mcbpso_jax.survey.giveaways import agreement
 from mcbpso_jax.survey.items import BLANK, Item, Responses
 from mcbpso_jax.survey.logic.skips import reached
 from mcbpso_jax.survey.survey import EXCLUDED, Proposal, Survey
