@@ -62,6 +62,7 @@ def kidney(repeats, **sizes):
             }
 
         options = {"learner": learner, "costs": costs, "budget": budget, "partition_size": 100, **sizes}
+        options["objectives"] = ["cost", "brier" if budget else "error"]
         for name, figures in trials(folds(survey, repeats, **options), ways).items():
             cost, items, error, auc = np.moveaxis(figures, -1, 0)
             rows.append(

@@ -61,7 +61,7 @@ def study(sample, others, **options):
     These are the steps of `run_study`, and the options are those of `Settings`. They are spelled out because
     a result keeps neither the folds' models nor the front of each iteration.
     """
-    settings = prepare(sample, Settings(method="paper", **options))
+    settings = prepare(sample, Settings(method="paper", paper_cut_off=True, **options))
     pad_to = padding_for(sample, settings)
     folds, extras = [], []
     for training, held_out, rows, seed in outer_splits(sample, settings):

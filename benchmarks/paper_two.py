@@ -18,7 +18,13 @@ from mcbpso_jax.study.run import run_study
 from mcbpso_jax.study.settings import Settings
 from mcbpso_jax.survey import Encoder
 
-PAPER_SETTINGS = {"learner": "knn", "n_swarms": 4, "partition_size": 100, "n_particles": 15}
+PAPER_SETTINGS = {
+    "learner": "knn",
+    "objectives": ["error"],
+    "n_swarms": 4,
+    "partition_size": 100,
+    "n_particles": 15,
+}
 POPULATIONS = (5, 10, 15, 20, 25)
 # The F-Score column of the paper's Table 1, in the kidney table's order.
 PAPER_SCORES = (

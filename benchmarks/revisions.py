@@ -62,7 +62,7 @@ wrapper, masks = Wrapper(problem), random_masks(problem, 2000)
 print(len(masks) / min(timed(wrapper, masks)[0] for _ in range(4)))
 """
 DRAWS = 20
-# Each draw is read as a table of its own, so nothing about the unseen rows is known when its blanks are judged.
+# Each draw is read as a table of its own, so the unseen rows play no part in how it is read.
 FORMS = """
 from sklearn.model_selection import train_test_split
 from mcbpso_jax.metrics import partial_auc

@@ -62,10 +62,8 @@ def test_no_command_writes_a_write_in(mcbpso, monkeypatch):
     monkeypatch.setattr(checkpoint, "remove_checkpoint", lambda directory: None)
     with_write_ins().to_csv("data.csv", index=False)
     with_write_ins(seed=1).to_csv("new.csv", index=False)
-    chosen = (
-        "--require job,often,calm,signs,packs,q0 --subgroups often --floor-within job"
+    chosen = "--require job,often,calm,signs,packs,q0 --subgroups often --floor-within job"
     chosen += " --where site!='farm' --particles 16 --iterations 6 --outer-folds 2"
-    )
     for line in (
         "inspect data.csv --target ill --out codebook.csv",
         f"select data.csv --target ill --rules {chosen} --out run",

@@ -13,8 +13,8 @@ from mcbpso_jax.survey.codebook.infer import is_numeric
 CODE = re.compile(r"-[1-9]|-?(9+[5-9]|7{2,}|8{2,}|6{2,}|5{3,})|[789]")
 # A positive code is at least this many times the greatest answer: 7 beside 5, or 99 beside 70.
 BEYOND = 1.4
-# A suspect may be an answer, such as 7 days a week, if it is this common and within so many steps of the rest.
-# A step is 1, or the widest among a few values.
+# A suspect may be an answer, such as 7 days a week, if it is this common and within so many steps of the
+# rest. A step is 1, or the widest among a few values.
 _COMMON, _NEAR, _FEW_VALUES = 0.05, 2, 10
 # Among fewer answers, a gap says little.
 _FEWEST_ROWS = 30
