@@ -35,7 +35,7 @@ class Output:
     def check(self, contents: bytes) -> None:
         """Refuse if writing these would lose anything."""
         if not self.overwrite:
-            protect_others({self.path: contents}, lambda _, present: self._is_own(present))
+            protect_others({self.path: contents}, self._is_own)
 
     def write(self, contents: bytes) -> None:
         self.check(contents)

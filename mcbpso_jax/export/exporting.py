@@ -1,10 +1,13 @@
 """The whole export: check the data, make the scorecard, add it to the result, and write its files."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.export.formats import DEFAULT_FORMATS, FORMATS
@@ -17,6 +20,7 @@ from mcbpso_jax.study.saving.storage import check_writable
 from mcbpso_jax.survey import Note, Reading
 from mcbpso_jax.survey.files.drafts import protect_inputs, protect_others, write_files
 from mcbpso_jax.survey.notes import listing, tell
+from mcbpso_jax.survey.versions import guards
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ def export_form(
         codebook: one or more codebooks, laid over the study's, that add wording and labels.
         formats: any of scorecard, redcap, web and xlsform.
         stop_early: order the questions, and stop once the rest are unlikely to change the verdict.
-        overwrite: replace files even if they are not this form's earlier export, as it was written.
+        overwrite: replace files even if they are not this result's exports, as they were written.
     """
     result, out, kinds = result_of(source), Path(out), _formats(formats)
     member, kit = result.entry(form), kit_of(result)
@@ -76,22 +80,25 @@ def export_form(
     made.forms = dict(result.forms)
     made.put(name, *kit.make(result, member, name, data, codebook, stop_early))
     notes, files = kit.cautions(made, name), {}
+    notes += _own_word_notes(made)
     for kind in kinds:
         files[paths[kind.name]], own_notes = kind.render(made, name)
         notes += own_notes
 
-    def is_earlier_export(path: Path, present: bytes) -> bool:
-        kind = next(kind for kind in kinds if paths[kind.name] == path)
-        return name in result.forms and present == kind.render(result, name)[0]
-
     if is_writer():
         if not overwrite:
-            protect_others(files, is_earlier_export)
+            protect_others(files, lambda present: _digest(present) in result.contents.exports)
         write_files(files)
     result.put(name, made.entry(name), made.form(name))
+    written = dict.fromkeys([*result.contents.exports, *map(_digest, files.values())])
+    result.contents = replace(result.contents, exports=list(written))
     notes += _stale_notes(result, name, out, kinds)
     tell(notes)
     return Exported(name, paths.get("scorecard"), paths.get("redcap"), tuple(notes), paths)
+
+
+def _digest(contents: bytes) -> str:
+    return hashlib.sha256(contents).hexdigest()[:16]
 
 
 def _formats(names: str | Iterable[str]) -> list[Format]:
@@ -99,6 +106,15 @@ def _formats(names: str | Iterable[str]) -> list[Format]:
     if unknown := [name for name in wanted or [""] if name not in FORMATS]:
         raise InputError(f"There is no format {unknown[0]!r}. Choose from {', '.join(FORMATS)}.")
     return [FORMATS[name] for name in dict.fromkeys(wanted)]
+
+
+def _own_word_notes(result: Result) -> list[Note]:
+    """A result that was saved before rare words were pooled still has them."""
+    text = (
+        "This result was made by an earlier version, which kept what single people wrote. Read the files "
+        "before you share them, or run the study again."
+    )
+    return [] if guards(result.contents.data.reading.version) else [Note("own words", text, warning=True)]
 
 
 def _stale_notes(result: Result, name: str, out: Path, written: list[Format]) -> list[Note]:

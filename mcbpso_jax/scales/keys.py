@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.scales.totals import WIDEST_RATING, Key
 from mcbpso_jax.survey import Item, Note, Responses
-from mcbpso_jax.survey.cells import key, number_of, text_of
+from mcbpso_jax.survey.cells import carried_number, key, number_of, text_of
 from mcbpso_jax.survey.codebook.entry import Entry
-from mcbpso_jax.survey.codebook.scales import carried_number, is_non_answer
+from mcbpso_jax.survey.codebook.scales import is_non_answer
 from mcbpso_jax.survey.items import OTHER
 from mcbpso_jax.survey.notes import count, listing, quoted
 

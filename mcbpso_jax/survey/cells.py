@@ -16,6 +16,8 @@ import pandas as pd
 _NUMBER = re.compile(r"[+\-−]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 # A number that is dressed up: 1,200, $15, (3), 70 kg, 12%.
 AMOUNT = re.compile(r"[-−(<>]?[$€£]? ?\d[\d.,' ]*(%|[$€£)-]| [^\W\d]{1,6}(/\w{1,4})?|kg|cm|lbs?)?")
+_NUMBER_FIRST = re.compile(r"[(\[]?(-?\d+)(?:[)\]]|\+|\.(?!\d)| ?[-:=](?! ?\d)| (?=[^\W\d]|\(\D))[ :=-]*(.*)")
+_NUMBER_LAST = re.compile(r"(.*?) ?(?:[(\[](-?\d+)[)\]]|(?:=|:| -) ?(-?\d+))")
 _RANGE = re.compile(r"(\S+?)\s*\.\.\s*(\S+)")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
 _PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
@@ -75,6 +77,17 @@ def _key(spelled: str) -> str:
         text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_PUNCTUATION)
     ).casefold()
     return folded[:-1] if folded.endswith(".") and folded[-2:-1].isalpha() else folded
+
+
+def carried_number(answer: str) -> tuple[float, str] | None:
+    """The whole number and the words of "Agree (4)", "2 - A bit tired", "(3)" or "3"; otherwise None."""
+    text = key(answer)
+    if (number := number_of(text)) is not None:
+        return (number, "") if number.is_integer() else None
+    if last := _NUMBER_LAST.fullmatch(text):
+        return float(last[2] or last[3]), last[1]
+    first = _NUMBER_FIRST.fullmatch(text)
+    return (float(first[1]), first[2]) if first else None
 
 
 def range_of(code: str) -> tuple[float, float] | None:

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcbpso_jax.structs import Convertible
-from mcbpso_jax.survey.cells import Cells, key, number_of, text_of
-from mcbpso_jax.survey.codebook.scales import carried_number
+from mcbpso_jax.survey.cells import Cells, carried_number, key, number_of, text_of
 from mcbpso_jax.survey.expressions.nodes import Rule
 from mcbpso_jax.survey.expressions.parser import parse_rule
 

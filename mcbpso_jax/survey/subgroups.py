@@ -54,11 +54,16 @@ class Bands(Convertible):
 
     def impossible(self, table: Table) -> np.ndarray:
         """The rows whose number cannot be right, so that their subgroup is not known."""
-        numbers = self._answers(table)[0].number
-        return self.possible.excludes(numbers) if self.possible else np.zeros(len(numbers), bool)
+        cells, entry = self._answers(table)
+        if self.cuts:
+            return (
+                self.possible.excludes(cells.number) if self.possible else np.zeros(len(cells.number), bool)
+            )
+        known = [*(answer for answer, _ in self.named), *(entry.value_labels or ())]
+        return ~np.isnan(cells.number) & ~cells.among(known)
 
     def assign(self, table: Table) -> np.ndarray:
-        """Each row's subgroup in words. A number that the bands lack stands for itself; a word is "other"."""
+        """Each row's subgroup. A word that the bands lack is "other", and such a number no answer."""
         cells, entry = self._answers(table)
         cells = cells.blanked(self.impossible(table))
         by_name = {key(name): name for _, name in self.named}
@@ -68,8 +73,8 @@ class Bands(Convertible):
         by_answer |= {code: by_name[key(label)] for code, label in labels if key(label) in by_name}
         banded = ~np.isnan(cells.number) & bool(self.cuts)
         index, values = cells.blanked(banded).distinct()
-        unknown = [by_answer.get(OTHER, OTHER) if number_of(value) is None else value for value in values]
-        names = [*self.ranges, *map(by_answer.get, map(key, values), unknown), NO_ANSWER]
+        other = by_answer.get(OTHER, OTHER)
+        names = [*self.ranges, *(by_answer.get(key(value), other) for value in values), NO_ANSWER]
         index = np.where(index < 0, -1, index + len(self.ranges))
         return np.array(names)[np.where(banded, np.digitize(cells.number, self.cuts), index)]
 

@@ -41,7 +41,8 @@ def test_the_promised_specificity_holds_once_everyone_is_measured():
         (np.nan, {}, {}),
         (np.nan, {"blanks": "fill"}, {}),
         (-9, {}, {}),
-        ("not measured", {}, {}),
+        ("not requested", {}, {}),
+        (999.9, {}, {}),
         (np.nan, {}, {"method": "paper", "learner": "knn", "max_items": 4}),
     ],
 )
@@ -113,10 +114,25 @@ def test_undeclared_codes_are_no_answer_in_items_and_in_rules():
         [1, 5, 9],
         [-1, 0, 1, 2],
         [40, 52, 65, 88],
+        [0, 1, 2, 3, 4, 7],
+        range(-6, 13),
+        [0] * 30 + [*range(1, 40)],
     ],
 )
 def test_answers_that_only_look_like_codes_stay(values):
-    assert (survey_of({"q": values * 20}).responses("q").code >= 0).all()
+    assert (survey_of({"q": [*values] * 20}).responses("q").code >= 0).all()
+
+
+@pytest.mark.parametrize(
+    ("centre", "code", "rows"),
+    [(80, 0, 3), (80, 0, 200), (80, -100, 9), (80, 999.9, 40), (0, -999, 40), (3, 99.9, 9)],
+)
+def test_a_heap_far_from_the_measurements_is_no_answer(centre, code, rows):
+    values = np.random.default_rng(0).normal(centre, 1 + centre / 8, 400).round(1)
+    values[:rows] = code
+    assert (survey_of({"q": values}).responses("q").code < 0).tolist() == [True] * rows + [False] * (
+        400 - rows
+    )
 
 
 @pytest.mark.parametrize(

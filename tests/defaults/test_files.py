@@ -64,6 +64,13 @@ def test_scores_can_be_made_again_from_newer_data_but_not_replaced_by_another_co
     assert mcbpso("price run --out out.csv")[0] == 2 and len(pd.read_csv("out.csv")) == 200
 
 
+def test_export_knows_each_file_that_it_wrote_after_the_card_has_changed(result, tmp_path):
+    own, wording = deepcopy(result), pd.DataFrame({"item": ["weight"], "wording": ["How heavy are you?"]})
+    for options in ({}, {"codebook": wording, "formats": "scorecard"}, {"codebook": wording}):
+        exported = export_form(own, TABLE, tmp_path, **options)
+    assert "How heavy" in exported.redcap.read_text()
+
+
 def test_a_refused_export_leaves_the_result_as_it_was(result, tmp_path):
     (tmp_path / "scorecard-S1.html").write_text("mine")
     with pytest.raises(InputError, match="overwrite=True"):

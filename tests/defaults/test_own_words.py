@@ -133,8 +133,24 @@ def test_five_people_are_enough_and_five_rows_of_one_person_are_not():
     assert item(visits, "job").levels == ("cook", "nurse", "other")
 
 
+def test_copies_of_a_row_and_visits_under_one_name_are_one_person():
+    assert "private" not in repr(load_survey(pd.concat([with_write_ins()] * 2), "ill").items).lower()
+    visits = clinic().assign(name=[f"PRIVATE {row // 5}" for row in range(400)])
+    assert load_survey(visits, "ill").set_aside["name"] == "an identifier"
+
+
+@pytest.mark.parametrize("numbers", [["7700900123"], ["7700900123", "90210"]])
+def test_a_number_among_words_is_a_write_in(numbers):
+    frame = pd.DataFrame({"q": [*["red", "blue", "green"] * 40, *numbers]})
+    survey = survey_of(frame, subgroups=["q"])
+    assert item(survey, "q").levels == ("blue", "green", "other", "red")
+    assert "7700900123" not in repr(
+        [survey, Encoder.fit(survey).read(frame).notes, survey.subgroups["q"].tolist()]
+    )
+
+
 def test_the_categories_of_a_data_frame_are_no_codebook():
-    table = with_write_ins().astype({"job": "category"})
+    table = with_write_ins().astype({"job": "category", "site": pd.CategoricalDtype(ordered=True)})
     for rows in (table, table[table["job"].isin(["nurse", "cook"])]):
         assert "private" not in repr(load_survey(rows, "ill").items).lower()
 

@@ -121,3 +121,16 @@ def test_an_impossible_value_picks_no_subgroups_cut_off():
     right, wrong = form.predict(X).table, form.predict(X.assign(age=-9)).table
     assert (wrong["impossible"] == "age").all() and wrong["flagged"].isna().any()
     assert (wrong["flagged"] == right["flagged"]).all()
+
+
+def test_a_code_in_a_list_of_ticks_or_in_place_of_a_subgroup_clears_nobody():
+    rng = np.random.default_rng(0)
+    signs = np.where(TABLE["weight"] > 180, rng.choice(["Cough;Rash", "Rash;Cough", "Cough"], 400), "Rash")
+    table = TABLE.assign(signs=signs, area=rng.choice(["north", "south"], 400)).drop(columns="weight")
+    table.loc[0, "signs"] = "Rash;my knee"
+    reading = {"floor_within": "area", "exclude": ["area"]}
+    form = study(table, reading=reading, required_items=["signs"], outer_folds=0).form()
+    for name in ("signs", "area"):
+        wrong = form.predict(table.assign(**{name: "-9"})).table
+        assert wrong["impossible"].str.contains(name).all() and wrong["flagged"].isna().any()
+        assert (wrong["flagged"] == form.predict(table).table["flagged"]).all()

@@ -100,7 +100,7 @@ def test_one_wild_cell_is_no_answer_and_is_named(values, wild):
     assert [replace(one, missing=()) for one in found.survey.items] == list(clean.items)
     assert answers(found.survey, "q") == [*answers(clean, "q")[:7], None, *answers(clean, "q")[8:]]
     [warning] = (note.text for note in found.survey.notes if note.warning)
-    assert ("words in q (row 8)" if wild == "Ofen" else str(wild)) in warning
+    assert ("a value in q (row 8)" if wild == "Ofen" or len(str(wild)) > 4 else str(wild)) in warning
     assert (
         load_survey(frame, "y", Reading(codebook=found.codebook())).fingerprint()
         == found.survey.fingerprint()

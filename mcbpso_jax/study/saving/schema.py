@@ -239,6 +239,7 @@ class StudyRecord(Struct, frozen=True, kw_only=True):
     warnings: list[Note]
     recommended: str
     recommendation_rule: str
+    exports: list[str] = field(default_factory=list)
 
 
 class Record(StudyRecord, frozen=True, kw_only=True):

@@ -38,6 +38,8 @@ class Entry:
     non_answers: tuple[str, ...] | None = None
     # Those of `missing` that nobody declared, and that were taken for codes by their look.
     suspected: tuple[str, ...] | None = None
+    # Values that look like such codes, but were kept as answers.
+    doubtful: tuple[str, ...] | None = None
     # The choice that this column's tick stands for, among those of `part_of`.
     option: str | None = None
     # Whether this is the box of a list that is ticked for whatever is written in.

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcbpso_jax.survey.cells import AMOUNT, Cells, key, number_of, text_of
+from mcbpso_jax.survey.cells import AMOUNT, Cells, carried_number, key, number_of, text_of
 from mcbpso_jax.survey.codebook.entry import Entry
-from mcbpso_jax.survey.codebook.scales import carried_number, is_non_answer, is_stock_non_answer, scale_order
+from mcbpso_jax.survey.codebook.scales import is_non_answer, is_stock_non_answer, scale_order
 
 # Whole numbers in a row are a scale if there are at most this many, in at least this many rows.
 _MOST_POINTS, _FEWEST_ROWS = 7, 30

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from mcbpso_jax.survey.cells import key, number_of
+from mcbpso_jax.survey.cells import carried_number, key
 
 
 def _two_sided(low: str, high: str) -> str:
@@ -69,23 +69,11 @@ _NON_ANSWER = re.compile(
 # Words that say that nobody obtained an answer, and those in which people decline to give one.
 _UNRECORDED = re.compile(
     r"not (measured|tested|done|performed|ordered|taken|recorded|collected|assessed|ascertained|available"
-    r"|reported|known)|un(measured|tested|recorded|available|known)|no (data|result|test|information)"
+    r"|reported|known|requested|obtained|examined|run)|pending|awaited"
+    r"|un(measured|tested|recorded|available|known)|no (data|result|test|information)"
     r"|(system |user )?missing( data| values?)?|blank|n\.?d|-+|_+"
 )
 _DECLINED = re.compile(r"refus|declin|prefer|rather not|(do ?n'?t|do not) know|not sure|unsure|^dk$")
-_NUMBER_FIRST = re.compile(r"[(\[]?(-?\d+)(?:[)\]]|\+|\.(?!\d)| ?[-:=](?! ?\d)| (?=[^\W\d]|\(\D))[ :=-]*(.*)")
-_NUMBER_LAST = re.compile(r"(.*?) ?(?:[(\[](-?\d+)[)\]]|(?:=|:| -) ?(-?\d+))")
-
-
-def carried_number(answer: str) -> tuple[float, str] | None:
-    """The whole number and the words of "Agree (4)", "2 - A bit tired", "(3)" or "3"; otherwise None."""
-    text = key(answer)
-    if (number := number_of(text)) is not None:
-        return (number, "") if number.is_integer() else None
-    if last := _NUMBER_LAST.fullmatch(text):
-        return float(last[2] or last[3]), last[1]
-    first = _NUMBER_FIRST.fullmatch(text)
-    return (float(first[1]), first[2]) if first else None
 
 
 def is_non_answer(label: str) -> bool:

@@ -10,14 +10,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcbpso_jax.survey.cells import Cells, key, text_of
+from mcbpso_jax.survey.cells import Cells, carried_number, key, number_of, text_of
 from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.codebook.infer import hides_number, is_numeric
 from mcbpso_jax.survey.codebook.meanings import numbered_levels
-from mcbpso_jax.survey.codebook.scales import carried_number, is_stock_non_answer, scale_order
+from mcbpso_jax.survey.codebook.scales import is_stock_non_answer, scale_order
 from mcbpso_jax.survey.items import OTHER, TICKED, UNTICKED
 
 FEWEST_PEOPLE = 5
+_LONGEST_CODE = 4
 
 _SMALL = r"\d{1,3}(\.\d)?"
 _BAND = re.compile(
@@ -26,15 +27,27 @@ _BAND = re.compile(
 )
 
 
+def rare_answers(cells: Cells, people: np.ndarray | None = None) -> list[str]:
+    """The answers that too few people gave. `people` numbers each row's person, if some have several rows."""
+    index, answers = cells.distinct()
+    given = index[index >= 0].astype(np.int64)
+    if people is not None:
+        given = np.unique(given * (people.max() + 1) + people[index >= 0]) // (people.max() + 1)
+    return [answers[i] for i in np.flatnonzero(np.bincount(given, minlength=len(answers)) < FEWEST_PEOPLE)]
+
+
 def rare_words(cells: Cells, people: np.ndarray | None = None) -> list[str]:
-    """The words that too few people gave. `people` numbers each row's person, if some have several rows."""
+    """The `rare_answers` that are text. So is a number among words, such as a telephone number."""
     if not cells.words:
         return []
-    given = cells.word[cells.word >= 0].astype(np.int64)
-    if people is not None:
-        given = np.unique(given * (people.max() + 1) + people[cells.word >= 0]) // (people.max() + 1)
-    counts = np.bincount(given, minlength=len(cells.words))
-    return [cells.words[i] for i in np.flatnonzero((counts > 0) & (counts < FEWEST_PEOPLE))]
+    numbered = ~np.isnan(cells.number)
+    among_words = numbered.sum() < (cells.word >= 0).sum()
+    return rare_answers(cells if among_words else cells.blanked(numbered), people)
+
+
+def may_quote(answer: str) -> bool:
+    """Whether an answer that few gave can be named in a message: a short number, such as a code."""
+    return number_of(answer) is not None and len(answer) <= _LONGEST_CODE
 
 
 def _wording(answer: str) -> str:
@@ -69,6 +82,8 @@ def own_words(
     rare = [word for word in rare if key(word) not in listed and not is_stock_non_answer(word)]
     if len(cells.used_words) == 1:  # a box, which holds its own choice or a mark
         rare = [word for word in rare if key(word) not in heading and key(word) not in TICKED]
+    if entry.missing == ():  # the codebook says that the column has no codes
+        rare = [word for word in rare if not may_quote(word)]
     known = _on_known_scale(rare, common)
     return [word for word in rare if word not in known]
 

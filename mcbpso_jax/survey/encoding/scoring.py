@@ -11,7 +11,7 @@ from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.codebook.infer import hides_number
 from mcbpso_jax.survey.codebook.lists import read_ticks
 from mcbpso_jax.survey.codebook.scales import is_stock_non_answer
-from mcbpso_jax.survey.codebook.write_ins import rare_words
+from mcbpso_jax.survey.codebook.write_ins import may_quote, rare_answers, rare_words
 from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.items import BLANK, NOT_ASKED, OTHER, Item, Responses
 from mcbpso_jax.survey.logic.skips import apply_skips
@@ -41,22 +41,29 @@ def _column_of(leaf: Item, table: Table) -> str | None:
     return next(same, None)
 
 
-def _listed_ticks(leaves: Iterable[Item], table: Table) -> tuple[dict[str, Responses], list[str]]:
-    """The responses of the boxes whose question is one column of lists, and the lists that hold more."""
+def _listed_ticks(
+    leaves: Iterable[Item], table: Table
+) -> tuple[dict[str, Responses], dict[str, tuple[Cells, np.ndarray]], list[str]]:
+    """For the boxes whose question is one column of lists: their responses, the cells and rows in which the
+    list is a number that is no choice, and the lists that hold more choices.
+    """
     questions: dict[str, dict[Item, str]] = {}
     for leaf in leaves:
         if leaf.choice and leaf.tick and (column := table.names.get(leaf.choice[0])):
             questions.setdefault(column, {})[leaf] = leaf.choice[1]
-    responses, unseen = dict[str, Responses](), []
+    responses, wrong, unseen = dict[str, Responses](), dict[str, tuple[Cells, np.ndarray]](), []
     for column, boxes in questions.items():
         raw, missing = table.cells(column), table.codebook.get(column, Entry()).missing or ()
         ticks, others = read_ticks(raw.answers(missing), list(boxes.values()))
+        coded = others & ~np.isnan(raw.number)
+        others &= ~coded
+        wrong |= {box.name: (raw, coded) for box in boxes if coded.any()}
         for box, ticked in zip(boxes, ticks.T, strict=True):
-            code = np.where(raw.among(missing), BLANK, ticked | (others & box.pooled))
+            code = np.where(raw.among(missing) | coded, BLANK, ticked | (others & box.pooled))
             responses[box.name] = Responses(code.astype(np.int16))
         if others.any() and not any(box.pooled for box in boxes):
             unseen.append(f"{column} in {count(others.sum(), 'row')}")
-    return responses, unseen
+    return responses, wrong, unseen
 
 
 def _impossible(
@@ -77,7 +84,8 @@ def _impossible(
 def _examples(name: str, cells: Cells, rows: np.ndarray, people: np.ndarray | None) -> str:
     """A column's name, how many rows are meant, and what they hold, unless that is someone's own words."""
     meant = cells.blanked(~rows)
-    shown = meant.blanked(meant.among(rare_words(meant, people))).distinct()[1]
+    own = {answer for answer in rare_answers(meant, people) if not may_quote(answer)}
+    shown = [answer for answer in meant.distinct()[1] if answer not in own]
     return f"{name} in {count(rows.sum(), 'row')}" + f" ({listing(map(quoted, shown), 4)})" * bool(shown)
 
 
@@ -86,7 +94,8 @@ def read_responses(leaves: Mapping[str, Item], table: Table, possible: Mapping[s
     columns = {
         name: column for name, leaf in leaves.items() if (column := _column_of(leaf, table)) is not None
     }
-    responses, unseen = _listed_ticks((leaf for name, leaf in leaves.items() if name not in columns), table)
+    in_lists = (leaf for name, leaf in leaves.items() if name not in columns)
+    responses, wrong, unseen = _listed_ticks(in_lists, table)
     if absent := [name for name in leaves if name not in columns and name not in responses]:
         raise InputError(
             f"The table lacks {count(len(absent), 'column')} that the form needs: {listing(absent, 30)}. "
@@ -94,7 +103,7 @@ def read_responses(leaves: Mapping[str, Item], table: Table, possible: Mapping[s
         )
     if table.frame.empty:
         raise InputError("The table has column names but no rows.")
-    wrong, as_other = {}, []
+    as_other = []
     for name, column in columns.items():
         leaf, cells, entry = leaves[name], table.cells(column), table.codebook.get(column, Entry())
         responses[name], unknown = leaf.respond(cells, entry.missing or (), entry.value_labels)

@@ -65,11 +65,11 @@ def protect_inputs(outputs: Iterable[Path], inputs: Iterable[object]) -> None:
                 )
 
 
-def protect_others(files: Mapping[Path, bytes], is_own: Callable[[Path, bytes], bool]) -> None:
+def protect_others(files: Mapping[Path, bytes], is_own: Callable[[bytes], bool]) -> None:
     """Refuse to write `files` over any other contents, unless `is_own` knows those as the writer's."""
     for path, contents in files.items():
         present = path.read_bytes() if path.is_file() else None
-        if path.exists() and present not in (b"", contents) and not (present and is_own(path, present)):
+        if path.exists() and present not in (b"", contents) and not (present and is_own(present)):
             raise InputError(
                 f"{path} exists, and is not as this command wrote it. Choose another name, or replace it "
                 "with --overwrite (overwrite=True in Python)."

@@ -11,6 +11,7 @@ import pandas as pd
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey.cells import Cells, key, number_of, text_of
 from mcbpso_jax.survey.codebook.entry import Codebook, Entry
+from mcbpso_jax.survey.codebook.write_ins import rare_words
 from mcbpso_jax.survey.files.formats import Contents, read_file
 from mcbpso_jax.survey.files.limits import check_size
 from mcbpso_jax.survey.names import Names
@@ -71,6 +72,17 @@ def _overlaid(codebook: Codebook, later: Codebook) -> Codebook:
     return codebook | {n: codebook[n].under(entry) if n in codebook else entry for n, entry in later.items()}
 
 
+def _declared(levels: dict[str, str], column: pd.Series, dtype: pd.CategoricalDtype) -> dict[str, str]:
+    """The categories that somebody chose. Left to itself, pandas makes one of whatever anyone wrote."""
+    if dtype.ordered and not (
+        dtype.categories.inferred_type == "string" and dtype.categories.is_monotonic_increasing
+    ):
+        return levels
+    cells = Cells.of(column)
+    common = set(map(key, cells.used_words)) - set(map(key, rare_words(cells))) if dtype.ordered else ()
+    return {code: text for code, text in levels.items() if code in common or number_of(code) is not None}
+
+
 def _of_contents(contents: Contents, version: int) -> Table:
     check_size(*contents.frame.shape)
     names = [str(name) for name in contents.frame.columns]
@@ -80,10 +92,12 @@ def _of_contents(contents: Contents, version: int) -> Table:
     for name, dtype in zip(names, frame.dtypes, strict=True):
         if isinstance(dtype, pd.CategoricalDtype):
             levels = {key(level): text_of(level) for level in dtype.categories if text_of(level)}
-            if guards(version) and not dtype.ordered:  # pandas makes a category of whatever anyone wrote
-                levels = {code: text for code, text in levels.items() if number_of(code) is not None}
+            if guards(version):
+                levels = _declared(levels, frame[name], dtype)
             codebook[name] = (
-                Entry(levels=tuple(levels.values())) if dtype.ordered else Entry(value_labels=levels or None)
+                Entry(levels=tuple(levels.values()) or None)
+                if dtype.ordered
+                else Entry(value_labels=levels or None)
             )
     codebook, known = _overlaid(codebook, contents.codebook), platforms_of(version)
     implied = {name: entry for platform in known for name, entry in platform.entries(names).items()}

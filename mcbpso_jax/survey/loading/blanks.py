@@ -4,12 +4,14 @@ A blank that skip logic explains, or that is a person's own answer, will come ag
 other may only record how the study's data were collected, as when a test was ordered for the sick alone.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from mcbpso_jax.survey.cells import key
+from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.codebook.scales import is_declined, is_unrecorded
 from mcbpso_jax.survey.expressions.nodes import Rule
 from mcbpso_jax.survey.files.table import Table
@@ -19,19 +21,21 @@ from mcbpso_jax.survey.survey import Survey
 
 # An item's blanks are explained if the others among them are at most this share of the people who were asked.
 _UNEXPLAINED = 0.05
-# Among numbers, these are as often written for a value that nobody took.
-_NO_NUMBER = ("n/a", "not applicable")
+# Among numbers, a word mostly says why there is none. These are a person's own answer.
+_OWN_ANSWER = re.compile(r"(never|none|no)\b.*")
 
 
-def _unrecorded(leaf: Item) -> list[int]:
-    """The codes of an item's answers that are blanks in words, such as "not measured"."""
-    labels = {code: leaf.label_of(answer) for code, answer in enumerate(leaf.answers)}
-    return [
-        code
-        for code, label in labels.items()
-        if (leaf.type == "nominal" or code >= leaf.n_scale)
-        and (is_unrecorded(label) or (leaf.type == "numeric" and key(label) in _NO_NUMBER))
-    ]
+def _unrecorded(leaf: Item, entry: Entry) -> list[int]:
+    """The codes of an item's answers that are blanks in words, such as "not measured" or "pending"."""
+    declared = set(map(key, entry.off_scale or ()))
+
+    def is_blank(answer: str) -> bool:
+        label = leaf.label_of(answer)
+        own = key(answer) in declared or is_declined(label) or _OWN_ANSWER.fullmatch(key(label))
+        return is_unrecorded(label) or (leaf.type == "numeric" and not own)
+
+    first = 0 if leaf.type == "nominal" else leaf.n_scale
+    return [code for code, answer in enumerate(leaf.answers[first:], first) if is_blank(answer)]
 
 
 def _declined(leaf: Item, table: Table) -> np.ndarray | bool:
@@ -68,7 +72,10 @@ def with_blanks_judged(survey: Survey, table: Table, conditions: Mapping[str, Se
         others = (blank & ~(skipped | _declined(leaf, table))).sum()
         explained = 2 * others < blank.sum() and others <= _UNEXPLAINED * (others + (code >= 0).sum())
         speaks = explained and survey.reading.blanks == "explained"
-        silent[leaf.name] = (*_unrecorded(leaf), *(() if speaks else (BLANK,)))
+        silent[leaf.name] = (
+            *_unrecorded(leaf, table.codebook.get(leaf.name, Entry())),
+            *(() if speaks else (BLANK,)),
+        )
         return replace(leaf, skipped_if=_skip_words(rules, survey.leaves)) if speaks and rules else leaf
 
     items = [

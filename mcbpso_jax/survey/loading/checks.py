@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 from mcbpso_jax.survey.cells import AMOUNT, number_of, text_of
-from mcbpso_jax.survey.codebook.codes import suspect_codes
 from mcbpso_jax.survey.codebook.entry import Codebook, Entry
 from mcbpso_jax.survey.codebook.scales import beside_a_scale
 from mcbpso_jax.survey.expressions.parser import parse_rule
@@ -21,7 +20,7 @@ def code_notes(names: Iterable[str], table: Table) -> list[Note]:
     for name in dict.fromkeys(filter(None, map(table.names.get, names))):
         entry = table.codebook.get(name, Entry())
         taken += [f"{name} ({', '.join(entry.suspected)})"] if entry.suspected else []
-        kept += [f"{name} ({', '.join(codes)})"] if (codes := suspect_codes(table.cells(name), entry)) else []
+        kept += [f"{name} ({', '.join(entry.doubtful)})"] if entry.doubtful else []
     texts = {
         f"were read as no answer in {count(len(taken), 'column')}: {listing(taken)}. To keep them as "
         "answers, give the item `-` under `missing` in a codebook.": taken,

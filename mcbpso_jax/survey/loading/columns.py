@@ -13,7 +13,13 @@ from mcbpso_jax.survey.codebook.infer import infer_item
 from mcbpso_jax.survey.codebook.meanings import implied
 from mcbpso_jax.survey.codebook.non_questions import non_question_type
 from mcbpso_jax.survey.codebook.strays import stray_rows
-from mcbpso_jax.survey.codebook.write_ins import FEWEST_PEOPLE, own_words, pool_write_ins, rare_words
+from mcbpso_jax.survey.codebook.write_ins import (
+    FEWEST_PEOPLE,
+    may_quote,
+    own_words,
+    pool_write_ins,
+    rare_words,
+)
 from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.items import BLANK, OTHER, Item, Responses
 from mcbpso_jax.survey.notes import Note, count, listing, quoted
@@ -36,14 +42,14 @@ _REMARKS = {
 
 
 class Stray(NamedTuple):
-    """A wild cell that was read as no answer. Its `value` is empty if it is in words, which are not kept."""
+    """A wild cell that was read as no answer. Its `value` is empty if it may be a person's own."""
 
     column: str
     value: str
     place: str
 
     def __str__(self) -> str:
-        return f"{quoted(self.value) if self.value else 'words'} in {self.column} ({self.place})"
+        return f"{quoted(self.value) if self.value else 'a value'} in {self.column} ({self.place})"
 
 
 @dataclass
@@ -110,7 +116,9 @@ def read_columns(
         strays, words = np.empty(0, int), []
         if interprets(table.version):
             strays = stray_rows(cells, entry)
-            found.strays += [Stray(name, text_of(cells.number[i]), table.place(i)) for i in strays]
+            for row in strays:
+                value = text_of(cells.number[row])
+                found.strays.append(Stray(name, value * may_quote(value), table.place(row)))
             cells = cells.blanked(np.isin(np.arange(len(cells.number)), strays)) if len(strays) else cells
         if guards(table.version) and (
             words := own_words(name, cells, entry, table.people, named.get(name, ()))

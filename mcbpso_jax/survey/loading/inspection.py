@@ -40,8 +40,11 @@ class Inspection:
         for name, entry in self.entries.items():
             proposal = self.proposals.get(name)
             proposed = str(proposal.rule) if proposal and proposal.usable else ""
-            codes = ";".join(entry.suspected or ())
-            note = f"taken for codes for no answer: {codes}" if codes else ""
+            looks = {
+                "taken for codes for no answer:": entry.suspected,
+                "codes for no answer?": entry.doubtful,
+            }
+            note = ". ".join(f"{words} {';'.join(codes)}" for words, codes in looks.items() if codes)
             row = {"item": name, **entry_cells(entry), "proposed_asked_if": "" if accept_gates else proposed}
             row["note"] = f"set aside: {reason}" if (reason := self.survey.set_aside.get(name)) else note
             rows.append(row | ({"asked_if": proposed} if accept_gates and proposed else {}))
@@ -53,7 +56,8 @@ def _inferred(leaf: Item) -> Entry:
     return Entry(
         type="tickbox" if leaf.tick else leaf.type,
         levels=leaf.levels[1:] if leaf.tick else leaf.levels,
-        off_scale=leaf.off_scale,
+        # Words among numbers are found again, and listing them would declare them to be answers.
+        off_scale=None if leaf.type == "numeric" else leaf.off_scale,
         role=leaf.role,
         asked_if=leaf.asked_if,
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.survey.codebook.codes import with_suspected
+from mcbpso_jax.survey.codebook.codes import with_suspects
 from mcbpso_jax.survey.codebook.entry import NON_QUESTIONS, Codebook, Entry
 from mcbpso_jax.survey.codebook.meanings import with_non_answers
 from mcbpso_jax.survey.expressions.parser import rule_columns
@@ -53,18 +53,23 @@ def with_codes(table: Table, names: Iterable[str]) -> Table:
         entry = codebook.get(name, Entry())
         if (
             entry.type not in NON_QUESTIONS
-            and (coded := with_suspected(table.cells(name), entry)) is not entry
+            and (coded := with_suspects(table.cells(name), entry)) is not entry
         ):
             codebook[name] = coded
     return replace(table, codebook=codebook)
 
 
-def open_table(data: Data, reading: Reading, outcome: str | None = None) -> tuple[Table, Codebook]:
-    """The `described` table, with a tick-box column for each choice that cells list, and its codebook."""
+def open_table(
+    data: Data, reading: Reading, target: str | None = None, outcome: str | None = None
+) -> tuple[Table, Codebook]:
+    """The `described` table, with a tick-box column for each choice that cells list, and its codebook.
+
+    `target` is the outcome's column, in which no code is guessed. `outcome` names one that is given apart.
+    """
     table = described(read_table(data, reading.encoding, reading.sheet, reading.version), reading, outcome)
     table = with_people(table, reading)
     table = with_tick_boxes(table) if interprets(table.version) else table
-    own = outcome and table.names.get(outcome)
+    own = target and table.names.get(target)
     table = with_codes(table, (name for name in table.frame.columns if name != own))
     return table, table.codebook
 
@@ -119,6 +124,9 @@ def read_survey(
     elsewhere = {name: reason for name, reason in elsewhere.items() if name not in chosen}
     found = find_candidates(kept, codebook, unasked | elsewhere | chosen, reading.blanks, measured)
     people = with_copies(people, kept, list(found.leaves), y[sample.rows], reading)
+    if people.copies is not None and guards(table.version):  # a copy of a row is not another person
+        kept = replace(kept, people=people.copies)
+        found = find_candidates(kept, codebook, unasked | elsewhere | chosen, reading.blanks, measured)
     needs, questions = needs_and_questions(found.items, codebook)
     bands, floor_bands = fit_bands(kept, codebook, reading.subgroups, reading.floor_within)
     survey = Survey(
@@ -211,7 +219,7 @@ def survey_from_arrays(
 ) -> Survey:
     """A survey from an estimator's arguments. Rows of weight 0 are dropped; `Survey.rows` lists the rest."""
     stated = (reading or Reading()).pinned()
-    own, codebook = open_table(X, stated, outcome.name)
+    own, codebook = open_table(X, stated, outcome=outcome.name)
     _check_length("y", y, own)
     table, reading = with_design(own, stated, weights, groups, strata)
     floats = {name for name, dtype in table.frame.dtypes.items() if dtype.kind == "f"}

@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.codebook.non_questions import ID_NAME
 from mcbpso_jax.survey.files.table import Table
-from mcbpso_jax.survey.loading.copies import find_copies
+from mcbpso_jax.survey.loading.copies import Copies, find_copies
 from mcbpso_jax.survey.loading.design import NO_GROUPS, clusters, groups_column
 from mcbpso_jax.survey.notes import Note, count
 from mcbpso_jax.survey.platforms.base import squeezed
@@ -25,6 +25,7 @@ _PERSON = re.compile(
     rf"({_WHO}|resp|case|study|user|worker|child|student|client|member|unique|usubj|prolificp?|pt|p|s|sub)"
     r"(id|identifier|number|num|no|nr|code)|id|idno|idnum(ber)?|seqn|mrn|e?mail(address)?|recipientemail"
 )
+_NAME = re.compile(rf"({_WHO}|client|full|first|last|sur)?name")
 _NOT_PERSON = re.compile(r"s?p?(no|nr|num|number|code)|(study|case|sub|child)(no|nr|num|number|code)")
 # An identifier of these is shared by many people, who are not thereby alike.
 _PLACE_OR_THING = re.compile(
@@ -41,15 +42,19 @@ _PLACEHOLDER = 0.25
 
 @dataclass(frozen=True)
 class People:
-    """Each row's group and stratum, the repeated identifier that gave the groups, and what to say of them."""
+    """Each row's group and stratum, the repeated identifier that gave the groups, and what to say of them.
+
+    Where rows are copies of each other, `copies` numbers each row's person.
+    """
 
     groups: np.ndarray | None
     strata: np.ndarray | None
     identifier: str | None = None
     notes: tuple[Note, ...] = ()
+    copies: np.ndarray | None = None
 
 
-def _certainty(name: str, entry: Entry) -> int:
+def _certainty(name: str, entry: Entry, version: int) -> int:
     """How surely a column's name and entry say that it identifies people, from 0 for not at all."""
     short = squeezed(name)
     if entry.person:
@@ -59,6 +64,7 @@ def _certainty(name: str, entry: Entry) -> int:
     if _PERSON.fullmatch(short) and not _NOT_PERSON.fullmatch(short):
         return 2
     named = re.fullmatch(_WHO, short) or (ID_NAME.fullmatch(name) and not _PLACE_OR_THING.fullmatch(short))
+    named = named or (guards(version) and _NAME.fullmatch(short))
     return int(bool(named) and entry.type != "metadata")
 
 
@@ -99,7 +105,9 @@ def find_people(table: Table, reading: Reading, jobs: Collection[str]) -> People
 
 def _repeated_identifier(table: Table, jobs: Collection[str] = ()) -> tuple[str, np.ndarray] | None:
     entries = {name: table.codebook.get(name, Entry()) for name in table.frame.columns if name not in jobs}
-    certainties = {name: sure for name, entry in entries.items() if (sure := _certainty(name, entry))}
+    certainties = {
+        name: sure for name, entry in entries.items() if (sure := _certainty(name, entry, table.version))
+    }
     for name in sorted(certainties, key=lambda name: -certainties[name]):
         if (people := _people(table, name, entries[name], certainties[name])) is not None:
             return name, people
@@ -122,11 +130,25 @@ def _merged(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.unique(connected_components(links, directed=False)[1][one], return_inverse=True)[1]
 
 
+def _joined(table: Table, copies: Copies) -> np.ndarray:
+    if table.people is None:
+        return copies.groups
+    return _merged(np.unique(table.people, return_inverse=True)[1], copies.groups)
+
+
+def persons(table: Table) -> np.ndarray:
+    """Each row's person, as far as that can be told before the questions and the outcome are known."""
+    rows = len(table.frame)
+    texts = (table.frame[name].map(str, na_action="ignore") for name in table.frame)
+    if copies := find_copies((column for column in texts if not column.is_unique), np.zeros(rows, int), None):
+        return _joined(table, copies)
+    return np.arange(rows) if table.people is None else table.people
+
+
 def with_copies(
     people: People, table: Table, columns: Sequence[str], y: np.ndarray, reading: Reading
 ) -> People:
     """The groups joined, with a warning, wherever far more rows agree in `columns` than chance allows.
-
 
     With `--groups none` the rows stay apart.
     """
@@ -146,4 +168,6 @@ def with_copies(
         )
         joined = copies.groups if people.groups is None else _merged(people.groups, copies.groups)
         people = replace(people, groups=joined)
-    return replace(people, notes=(*people.notes, Note("copied rows", text, warning=True)))
+    return replace(
+        people, copies=_joined(table, copies), notes=(*people.notes, Note("copied rows", text, warning=True))
+    )

@@ -2,17 +2,19 @@
 
 import re
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from mcbpso_jax.survey.cells import Cells, key, number_of
+from mcbpso_jax.survey.cells import Cells, key
 from mcbpso_jax.survey.codebook.entry import LIST, Entry
 from mcbpso_jax.survey.codebook.lists import find_choices, read_ticks
 from mcbpso_jax.survey.codebook.scales import is_stock_non_answer
-from mcbpso_jax.survey.codebook.write_ins import FEWEST_PEOPLE
+from mcbpso_jax.survey.codebook.write_ins import FEWEST_PEOPLE, may_quote
 from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.items import OTHER
+from mcbpso_jax.survey.loading.people import persons
 from mcbpso_jax.survey.notes import Note, count, listing
 from mcbpso_jax.survey.versions import guards
 
@@ -26,16 +28,15 @@ def _may_list(name: str, frame: pd.DataFrame, entry: Entry) -> bool:
 
 
 def _with_write_ins(
-    cells: Cells, entry: Entry, choices: tuple[str, ...], ticks: np.ndarray, people: np.ndarray | None
+    cells: Cells, entry: Entry, choices: tuple[str, ...], ticks: np.ndarray, people: np.ndarray
 ) -> tuple[tuple[str, ...], np.ndarray, bool]:
     """The choices and ticks with one box, "other", for words that few people gave, and whether any did."""
-    people = np.arange(len(ticks)) if people is None else people
     listed = set(map(key, (*(entry.levels or ()), *(entry.value_labels or {}))))
     kept = tuple(
         choice
         for choice, ticked in zip(choices, ticks.T, strict=True)
         if key(choice) in listed
-        or number_of(choice) is not None
+        or may_quote(choice)
         or is_stock_non_answer(choice)
         or len(np.unique(people[ticked])) >= FEWEST_PEOPLE
     )
@@ -52,6 +53,7 @@ def with_tick_boxes(table: Table) -> Table:
     """The table with the columns `question/choice` after each list, and their entries in its codebook."""
     parted = {entry.part_of for name, entry in table.codebook.items() if name in table.frame}
     codebook, boxes, order, read = dict(table.codebook), dict[str, np.ndarray](), list[str](), list[str]()
+    people = cache(lambda: persons(table))
     for name, dtype in table.frame.dtypes.items():
         entry = codebook.get(name, Entry())
         order.append(name)
@@ -70,7 +72,7 @@ def with_tick_boxes(table: Table) -> Table:
         ticks, others = read_ticks(cells, choices)
         pooled = False
         if guards(table.version):
-            choices, ticks, pooled = _with_write_ins(cells, entry, choices, ticks, table.people)
+            choices, ticks, pooled = _with_write_ins(cells, entry, choices, ticks, people())
         # A blank is an empty box, so a cell with a missing code gives each box a code of its own.
         values = np.where(raw.among(entry.missing or ())[:, None], -1.0, ticks)
         for choice, column in zip(choices, values.T, strict=True):

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.survey.cells import Cells, key, number_of
+from mcbpso_jax.survey.cells import Cells, carried_number, key, number_of
 from mcbpso_jax.survey.codebook.entry import Codebook, Entry
-from mcbpso_jax.survey.codebook.scales import carried_number, is_non_answer
+from mcbpso_jax.survey.codebook.scales import is_non_answer
 from mcbpso_jax.survey.expressions.nodes import Comparison, Rule, Total
 from mcbpso_jax.survey.expressions.parser import parse_rule
 from mcbpso_jax.survey.files.table import Table
