@@ -135,6 +135,13 @@ def test_a_heap_far_from_the_measurements_is_no_answer(centre, code, rows):
     )
 
 
+@pytest.mark.parametrize(("decimals", "heap", "rows"), [(0, 0, 290), (1, 216.13436, 9)])
+def test_a_count_that_is_mostly_none_and_a_shared_measurement_stay(decimals, heap, rows):
+    values = np.random.default_rng(0).normal(30, 5, 400).round(decimals)
+    values[:rows] = heap
+    assert (survey_of({"q": values}).responses("q").code >= 0).all()
+
+
 @pytest.mark.parametrize(
     ("target", "exclude"),
     [("ill", ["score"]), ("ill", []), ("score >= 70", ["ill"]), ("score >= 70", ["ill", "score"])],

@@ -23,6 +23,8 @@ _COMMON, _NEAR, _FEW_VALUES = 0.05, 2, 10
 _FEWEST_ROWS = 30
 # A heap has at least this many rows, and lies beside at least this many different measurements.
 _HEAP, _MEASUREMENTS, _MOST_HEAPS = 3, 15, 3
+# Somebody chose a code, so it has no measurement's decimals.
+_TYPED = re.compile(r"-?\d+(\.\d|\.(\d)\2+\d?)?")
 # 0 is no measurement where the others end at this share of their median, and that is so many quartile ranges.
 _CLEAR_OF_ZERO, _QUARTILE_RANGES = 0.3, 2.0
 
@@ -60,10 +62,12 @@ def _far_heaps(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
         ordered, rows = values[side], counts[side]
         inner = abs(ordered[_MOST_HEAPS] - ordered[-1 - _MOST_HEAPS])
         for n in range(1, _MOST_HEAPS + 1):
-            if rows[:n].min() >= _HEAP and abs(ordered[n] - ordered[n - 1]) > 2 * inner:
+            typed = all(_TYPED.fullmatch(text_of(value)) for value in ordered[:n])
+            if typed and rows[:n].min() >= _HEAP and abs(ordered[n] - ordered[n - 1]) > 2 * inner:
                 found += ordered[:n].tolist()
     rest = ~np.isin(values, found) & (values != 0)
-    if 0 in values and values[rest].min() > 0:
+    mostly_none = counts[values == 0].sum() > counts[rest].sum() and (values[rest] % 1 == 0).all()  # a count
+    if 0 in values and values[rest].min() > 0 and not mostly_none:
         low, median, high = np.quantile(
             values[rest], [0.25, 0.5, 0.75], weights=counts[rest], method="inverted_cdf"
         )
