@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from msgspec.structs import replace
 
-from mcbpso_jax import cli, load_result
+from mcbpso_jax import load_result
 from mcbpso_jax.cli import runtime, summary
 from tests.surveys import CODEBOOK, SAVED, make_table
 
@@ -39,18 +39,10 @@ def select(out, *extra):
 
 
 @pytest.fixture
-def mcbpso(folder, monkeypatch, capsys):
+def mcbpso(folder, monkeypatch, command):
     """Runs a command in this process: (status, standard output, standard error)."""
     monkeypatch.chdir(folder)
-    monkeypatch.setattr(runtime, "start", lambda devices=None: None)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["mcbpso", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return (stop.value.code, *capsys.readouterr())
-
-    return run
+    return command
 
 
 def test_from_a_survey_to_scores(mcbpso, folder):

@@ -1,14 +1,12 @@
 """`rules` and `price` on a whole multiswarm study."""
 
 import re
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from benchmarks.printed_rules import recount
-from mcbpso_jax.cli import main
 from mcbpso_jax.forms.trees.knowledge import load_knowledge, rows_kept_back
 from mcbpso_jax.study.result import Result
 from mcbpso_jax.study.run import outer_splits, run_study
@@ -47,16 +45,12 @@ def saved(result, tmp_path_factory):
 
 
 @pytest.fixture
-def mcbpso(monkeypatch, capsys):
-    monkeypatch.setattr("mcbpso_jax.cli.runtime.start", lambda: None)
+def mcbpso(command):
 
     def run(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["mcbpso", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        printed = capsys.readouterr()
-        assert ended.value.code == status, printed.err
-        return printed.err if status else printed.out
+        ended, out, err = command(*arguments)
+        assert ended == status, err
+        return err if status else out
 
     return run
 

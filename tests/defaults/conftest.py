@@ -1,14 +1,11 @@
 """What the tests of the defaults share."""
 
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from mcbpso_jax import cli
-from mcbpso_jax.cli import runtime
 from mcbpso_jax.study.run import run_study
 from mcbpso_jax.study.settings import Settings
 from mcbpso_jax.survey import Reading, load_survey
@@ -39,17 +36,14 @@ def study(table, target="ill", reading=None, **settings):
 
 
 @pytest.fixture
-def mcbpso(tmp_path, monkeypatch, capsys):
+def mcbpso(tmp_path, monkeypatch, command):
     """Runs a command line in an empty folder, with a cache of its own: (status, all that it printed)."""
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setattr(runtime, "start", lambda devices=None: None)
 
     def run(line):
-        monkeypatch.setattr(sys, "argv", ["mcbpso", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code, "".join(capsys.readouterr())
+        status, out, err = command(*line.split())
+        return status, out + err
 
     return run

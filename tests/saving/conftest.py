@@ -1,10 +1,7 @@
 import shutil
-import sys
 
 import pytest
 
-from mcbpso_jax import cli
-from mcbpso_jax.cli import runtime
 from tests.surveys import SAVED
 
 
@@ -16,14 +13,11 @@ def here(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def mcbpso(monkeypatch, capsys):
+def mcbpso(command):
     """Runs a command line in this process: (status, standard error)."""
-    monkeypatch.setattr(runtime, "start", lambda devices=None: None)
 
     def run(line):
-        monkeypatch.setattr(sys, "argv", ["mcbpso", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code, capsys.readouterr().err
+        status, _, err = command(*line.split())
+        return status, err
 
     return run

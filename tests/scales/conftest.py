@@ -1,11 +1,7 @@
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from mcbpso_jax import cli
-from mcbpso_jax.cli import runtime
 from mcbpso_jax.scales.loading import load_scale
 from mcbpso_jax.scales.settings import ScaleSettings
 from mcbpso_jax.study.run import run_study
@@ -61,17 +57,14 @@ def result():
 
 
 @pytest.fixture
-def mcbpso(tmp_path, monkeypatch, capsys):
+def mcbpso(tmp_path, monkeypatch, command):
     """Runs a command in this process, beside scale.csv, new.csv and codebook.csv: (status, all output)."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(runtime, "start", lambda devices=None: None)
     for name, table in (("scale", make_table()), ("new", make_table(seed=1)), ("codebook", CODEBOOK)):
         table.to_csv(f"{name}.csv", index=False)
 
     def run(line):
-        monkeypatch.setattr(sys, "argv", ["mcbpso", *line.split()])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        return stop.value.code, "".join(capsys.readouterr())
+        status, out, err = command(*line.split())
+        return status, out + err
 
     return run

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from mcbpso_jax import cli, load_result
+from mcbpso_jax import load_result
 from mcbpso_jax.cli import runtime
 from mcbpso_jax.cli.options import split
 from mcbpso_jax.survey import Names, join_names, split_names
@@ -21,18 +20,14 @@ UNITS = CASES / "wrong-units"
 
 
 @pytest.fixture
-def mcbpso(tmp_path, monkeypatch, capsys):
+def mcbpso(tmp_path, monkeypatch, command):
     """Runs a command in this process, and gives all that it printed."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(runtime, "start", lambda devices=None: None)
 
     def run(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["mcbpso", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            cli.main()
-        printed = "".join(capsys.readouterr())
-        assert stop.value.code == status, printed
-        return printed
+        ended, out, err = command(*arguments)
+        assert ended == status, out + err
+        return out + err
 
     return run
 

@@ -19,7 +19,7 @@ from mcbpso_jax.forms.calibration import moments
 from mcbpso_jax.forms.stopping.tally import Tally, first_stop
 
 # How far the expected specificity may fall below the whole card's, with this many standard errors to spare.
-TOLERANCE, _MARGIN = 0.025, 0.5
+TOLERANCE, _MARGIN = 0.03, 0.5
 # Prices of the whole form, in cases per person over the prevalence.
 _PRICES = np.concatenate([[0], np.geomspace(0.001, 1, 50)])
 # An order is sought at each of these prices. A higher one may put a cheap question before a better one.
