@@ -14,7 +14,7 @@ from mcbpso_jax.study.checks import cases_needed
 from mcbpso_jax.study.result import Result
 from mcbpso_jax.study.saving.schema import Member
 from mcbpso_jax.survey import Labelled, Note, Reading, load_labelled
-from mcbpso_jax.survey.notes import tell
+from mcbpso_jax.survey.notes import count, tell
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def validate_screen(
         warnings.insert(0, Note("same_rows", text, warning=True))
     notes = list(dict.fromkeys([*rows.notes, *rows.answers.notes]))
     if undecided := int(chosen.undecided(rows.answers).sum()):
-        text = f"{undecided:,} rows answered too little to get a verdict; here their scores count."
+        text = f"{count(undecided, 'row')} answered too little to get a verdict; here their scores count."
         notes.append(Note("undecided", text))
     # Spelled out, a further rule holds on files that come without their missing codes.
     where = rows.where if reading.where else chosen.where
