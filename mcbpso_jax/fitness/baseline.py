@@ -31,7 +31,7 @@ def _corners(y: np.ndarray, score: np.ndarray, weights: np.ndarray) -> tuple[np.
     """Sensitivity and specificity at the ROC curve's corners."""
     order = np.argsort(-score)
     ends = np.append(np.flatnonzero(np.diff(score[order])), len(y) - 1)
-    hits, alarms = (np.append(0, np.cumsum((weights * side)[order])[ends]) for side in (y, ~y))
+    hits, alarms = (np.pad(np.cumsum((weights * side)[order])[ends], (1, 0)) for side in (y, ~y))
     return hits / hits[-1], 1 - alarms / alarms[-1]
 
 

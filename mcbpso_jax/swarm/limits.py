@@ -192,6 +192,6 @@ def _cost_units(
     return (
         units(item),
         np.where(group < 0, len(set_up), group).astype(np.int32),
-        units(np.append(set_up, 0)),
+        units(np.pad(set_up, (0, 1))),
         np.asarray(BUDGET_UNITS + int(slack), np.int32),
     )

@@ -82,7 +82,7 @@ def read(path: Path, sheet: str | int | None, known: Sequence[Platform] | None) 
         raise InputError(f"{path.name} has no sheet {quoted(str(sheet))}. It has {listing(titles)}.")
     if path.suffix.lower() in (".xlsx", ".xlsm") and is_zipfile(path):
         _check_extent(path, [page.name for page in book.sheets_metadata].index(title))
-    page = book.get_sheet_by_name(title)
+    page = book.get_sheet_by_name(title, load_merged_cells=False)
     check_size(page.total_height - HEAD, page.total_width)
     rows = list(enumerate(page.to_python(skip_empty_area=False), 1))
     lines = [(number, list(map(_text, row))) for number, row in rows]
