@@ -5,15 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mcbpso_jax.export.layout import Question, in_sequence
-from mcbpso_jax.export.logic.expressions import (
-    NOTHING,
-    Formula,
-    all_of,
-    any_of,
-    choose,
-    sum_of,
-    value,
-)
+from mcbpso_jax.export.logic.expressions import NOTHING, Formula, all_of, any_of, choose, sum_of, value
 from mcbpso_jax.export.logic.sheet import FLAGGED, TOTAL, Calculation, Ending, Sheet
 from mcbpso_jax.export.words import UNDECIDED, audience
 from mcbpso_jax.scales.form import Line, ScaleForm, possible_numbers

@@ -54,7 +54,9 @@ class Bands(Convertible):
 
     def impossible(self, table: Table) -> np.ndarray:
         """The rows whose number cannot be right, so that their subgroup is not known."""
-        cells, entry = self._answers(table)
+        return self._impossible(*self._answers(table))
+
+    def _impossible(self, cells: Cells, entry: Entry) -> np.ndarray:
         if self.cuts:
             return (
                 self.possible.excludes(cells.number) if self.possible else np.zeros(len(cells.number), bool)
@@ -65,7 +67,7 @@ class Bands(Convertible):
     def assign(self, table: Table) -> np.ndarray:
         """Each row's subgroup. A word that the bands lack is "other", and such a number no answer."""
         cells, entry = self._answers(table)
-        cells = cells.blanked(self.impossible(table))
+        cells = cells.blanked(self._impossible(cells, entry))
         by_name = {key(name): name for _, name in self.named}
         by_answer = by_name | {key(answer): name for answer, name in self.named}
         # A new file's own labels decide, since files may number the same answers differently.

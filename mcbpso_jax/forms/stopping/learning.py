@@ -59,11 +59,15 @@ class Course:
         ranked = [self.ranks[item] for item in order] == sorted(self.ranks)[: len(order)]
         return ranked and all(set(self.needs[item]) <= set(order[:step]) for step, item in enumerate(order))
 
+    def too_early(self, order: Sequence[int]) -> np.ndarray:
+        """For each step, whether the form must go on. The last always ends it."""
+        return np.arange(len(order)) < min(self.earliest, len(order) - 1)
+
     def hopeless(self, order: Sequence[int], cut: int) -> np.ndarray:
         """For each step, the highest total from which no answers can reach the cut-off, or else -1."""
         most = self.most[list(order)]
         bounds = np.maximum(cut - 1 - (most.sum() - most.cumsum()), -1)
-        return np.where(np.arange(len(order)) < min(self.earliest, len(order) - 1), -1, bounds)
+        return np.where(self.too_early(order), -1, bounds)
 
     def step_burdens(self, order: Sequence[int]) -> np.ndarray:
         """What each step adds on average, as a share of the whole form's burden."""
@@ -205,7 +209,7 @@ def _lightest_rule(
     others = course.weights * (1 - course.risks[running[:, -1]])
     cleared = others / others.sum() * (running[:, -1] < cut)
     # This rule changes no verdict: points are never negative, so a total that has reached the cut-off stays.
-    certain = np.where(np.arange(len(order)) < min(course.earliest, len(order) - 1), len(course.risks), cut)
+    certain = np.where(course.too_early(order), len(course.risks), cut)
     least, best = np.inf, certain
     for high in np.unique(np.vstack([certain, chain.solve(order, cut, _PRICES)[1]]), axis=0):
         last, referred = first_stop(running, may_stop, low, high)

@@ -109,7 +109,7 @@ def read_columns(
         for word in raw.used_words:
             if key(word) in BLANK_MARKS and word not in cells.used_words:
                 marks[word].append(name)
-        rare = set(map(key, rare_words(cells, table.people)))
+        rare = set(map(key, rare_words(cells, table.people))) if raw.respelled else ()
         remarks["spelling"] += [
             f"{quoted(word)} in {name}" for word in raw.respelled if key(word) not in rare
         ]

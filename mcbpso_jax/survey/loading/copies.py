@@ -54,11 +54,16 @@ def _chances(columns: list[np.ndarray], size: int) -> np.ndarray:
     return chance
 
 
+def comparable(column: pd.Series) -> pd.Series:
+    """The column in a form that can be hashed. Cells of any Python type become text."""
+    return column.map(str, na_action="ignore") if column.dtype == object else column
+
+
 def _patterns(columns: Iterable[pd.Series], rows: int) -> _Patterns | None:
     """None as soon as too few rows are still alike, which in most tables is after a few columns."""
     index, distinct, blanks, read, telling = np.zeros(rows, np.int64), 1, np.zeros(rows), 0, []
     for column in columns:
-        codes = pd.factorize(column.map(str, na_action="ignore") if column.dtype == object else column)[0] + 1
+        codes = pd.factorize(comparable(column))[0] + 1
         index, kinds = pd.factorize(index * (codes.max() + 1) + codes)
         if rows - len(kinds) < _FEWEST:
             return None

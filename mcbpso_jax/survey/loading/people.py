@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.codebook.non_questions import ID_NAME
 from mcbpso_jax.survey.files.table import Table
-from mcbpso_jax.survey.loading.copies import Copies, find_copies
+from mcbpso_jax.survey.loading.copies import Copies, comparable, find_copies
 from mcbpso_jax.survey.loading.design import NO_GROUPS, clusters, groups_column
 from mcbpso_jax.survey.notes import Note, count
 from mcbpso_jax.survey.platforms.base import squeezed
@@ -139,8 +139,8 @@ def _joined(table: Table, copies: Copies) -> np.ndarray:
 def persons(table: Table) -> np.ndarray:
     """Each row's person, as far as that can be told before the questions and the outcome are known."""
     rows = len(table.frame)
-    texts = (table.frame[name].map(str, na_action="ignore") for name in table.frame)
-    if copies := find_copies((column for column in texts if not column.is_unique), np.zeros(rows, int), None):
+    repeating = (column for _, column in table.frame.items() if not comparable(column).is_unique)
+    if copies := find_copies(repeating, np.zeros(rows, int), None):
         return _joined(table, copies)
     return np.arange(rows) if table.people is None else table.people
 
