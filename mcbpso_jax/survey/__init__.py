@@ -3,7 +3,7 @@
 from mcbpso_jax.survey.encoding.columns import Column
 from mcbpso_jax.survey.encoding.encoder import Answers, Choice, Encoder
 from mcbpso_jax.survey.expressions.parser import parse_rule, rule_columns
-from mcbpso_jax.survey.files.output import csv_bytes, write_csv
+from mcbpso_jax.survey.files.output import csv_bytes
 from mcbpso_jax.survey.files.table import Data, Table, read_table
 from mcbpso_jax.survey.items import BLANK, NOT_ASKED, Item, Responses
 from mcbpso_jax.survey.loading.inspection import Inspection, inspect_table
@@ -50,5 +50,4 @@ __all__ = [
     "split_names",
     "subgroup_order",
     "survey_from_arrays",
-    "write_csv",
 ]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from mcbpso_jax import InputError
-from mcbpso_jax.survey import Encoder, Reading, inspect_table, load_survey, read_table, write_csv
+from mcbpso_jax.survey import Encoder, Reading, csv_bytes, inspect_table, load_survey, read_table
 from tests.survey.samples import CASES, answers, item, layout, noted, ticks
 
 TIRED = "In the last week, how often were you tired?"
@@ -101,7 +101,7 @@ def test_other_units_are_warned_of(name):
 def test_a_codebook_may_end_with_an_item_called_total(tmp_path):
     folder = CASES / "codebook-last-item-total"
     found = inspect_table(folder / "data.csv", "ill", Reading(codebook=folder / "dictionary.csv"))
-    write_csv(found.codebook(), path := tmp_path / "codebook.csv")
+    (path := tmp_path / "codebook.csv").write_bytes(csv_bytes(found.codebook()))
     assert (
         load_survey(folder / "data.csv", "ill", Reading(codebook=path)).fingerprint()
         == found.survey.fingerprint()

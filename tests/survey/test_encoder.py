@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.survey import Encoder, Reading, inspect_table, load_labelled, load_survey, write_csv
+from mcbpso_jax.survey import Encoder, Reading, csv_bytes, inspect_table, load_labelled, load_survey
 from tests.survey.samples import book, noted, people, survey_of
 
 FRAME = people(200)
@@ -68,7 +68,7 @@ def test_encode_save_load_score(tmp_path_factory, table, blanks, data):
 def test_the_written_codebook_gives_the_same_reading(tmp_path_factory, table):
     frame, codebook = table
     found = inspect_table(frame, "y", Reading(codebook=codebook, missing=[-2.5]))
-    write_csv(found.codebook(), path := tmp_path_factory.mktemp("book") / "codebook.csv")
+    (path := tmp_path_factory.mktemp("book") / "codebook.csv").write_bytes(csv_bytes(found.codebook()))
     again = load_survey(frame, "y", Reading(codebook=path))
     assert (again.items, again.fingerprint()) == (found.survey.items, found.survey.fingerprint())
 

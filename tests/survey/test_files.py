@@ -11,7 +11,7 @@ import pytest
 import xlwt
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.survey import Encoder, Reading, load_survey, read_table, write_csv
+from mcbpso_jax.survey import Encoder, Reading, csv_bytes, load_survey, read_table
 from mcbpso_jax.survey.files import limits
 from tests.survey.samples import CASES, answers, item, noted, people
 
@@ -246,7 +246,7 @@ def test_limits(limit, suffix, tmp_path, monkeypatch):
 
 def test_written_text_cannot_become_a_formula(tmp_path):
     texts = ["=1+1", "+x", "-x", "@SUM(A1)", " =x", "a\r=b", "-1.5", "plain"]
-    write_csv(pd.DataFrame({"=name": texts, "n": -1}), path := tmp_path / "out.csv")
+    (path := tmp_path / "out.csv").write_bytes(csv_bytes(pd.DataFrame({"=name": texts, "n": -1})))
     rows = list(csv.reader(io.StringIO(path.read_bytes().decode(), newline="")))
     assert [row[0] for row in rows] == ["'=name", *(f"'{text}" for text in texts[:5]), *texts[5:]]
     assert rows[1][1] == "-1"

@@ -1,7 +1,6 @@
 """Tables that are safe to open in a spreadsheet."""
 
 import io
-import os
 import re
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +10,6 @@ import pandas as pd
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey.cells import number_of
-from mcbpso_jax.survey.files.drafts import write_files
 from mcbpso_jax.survey.files.formats import FORMATS, UNREAD, WORKBOOKS
 
 _FORMULA = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r])")
@@ -74,11 +72,3 @@ def table_writer(path: Path) -> Callable[[pd.DataFrame], bytes]:
     if suffix not in writers and suffix in (*WORKBOOKS, *FORMATS, *UNREAD, ".gz"):
         raise InputError(f"{suffix} files are not written. End the name {path.name} in .csv, .tsv or .xlsx.")
     return writers.get(suffix, csv_bytes)  # type: ignore[return-value]
-
-
-def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write `csv_bytes`. The file appears whole or not at all."""
-    try:
-        write_files({Path(path): csv_bytes(frame)})
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
