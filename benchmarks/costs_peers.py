@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import tables
+from benchmarks.searching import prepare_search
+from mcbpso_jax import Settings
 from mcbpso_jax.fitness.objectives import sign
 from mcbpso_jax.fitness.problem import Problem
-from mcbpso_jax.study.run import outer_splits
-from mcbpso_jax.study.search import padding_for, prepare_search, run_searches
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax.outcomes import SCREENING
 from mcbpso_jax.survey import Survey
 from mcbpso_jax.survey.costs import read_costs
 from mcbpso_jax.swarm.jobs import run_jobs
@@ -83,10 +83,10 @@ def folds(survey, repeats, **options):
     """For each repeat, the five outer folds that `run_study` uses with that seed."""
     for repeat in range(repeats):
         settings = Settings(**{"method": "multiswarm", **options}, seed=repeat).resolve(survey)
-        padding = padding_for(survey, settings)
+        padding = SCREENING.encode(survey, settings)[1]
         yield [
             Fold(train, test, settings, seed, padding)
-            for train, test, _, seed in outer_splits(survey, settings)
+            for train, test, _, seed in SCREENING.splits(survey, settings)
         ]
 
 

@@ -12,9 +12,7 @@ import pandas as pd
 
 from benchmarks import tables
 from benchmarks.common import hardware, print_table
-from mcbpso_jax import add_cutoff, demo
-from mcbpso_jax.study.run import run_study
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax import Settings, add_cutoff, demo, run_study
 from mcbpso_jax.survey import Reading, load_survey, subgroup_order
 
 ROWS = 2000

@@ -14,10 +14,8 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 from benchmarks import common, tables
-from mcbpso_jax import DataWarning, demo
-from mcbpso_jax.export.fitting import fit_scorecard, fold_cards
-from mcbpso_jax.study.run import run_study
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax import DataWarning, Settings, demo, run_study
+from mcbpso_jax.outcomes.screening.scorecards import fit_scorecard, fold_cards
 from mcbpso_jax.survey import Reading, load_survey
 
 SUITE = ("attrition", "watson", "email", "credit", "hospital", "telecom")

@@ -12,9 +12,9 @@ import pandas as pd
 
 from benchmarks import tables
 from benchmarks.common import hardware, print_table
+from benchmarks.searching import run_search
+from mcbpso_jax import Settings
 from mcbpso_jax.evaluation import measures
-from mcbpso_jax.study.search import run_search
-from mcbpso_jax.study.settings import Settings
 
 
 def main():

@@ -145,8 +145,7 @@ def large_search(particles, iterations):
 
 def study(method, rows, iterations):
     """The seconds of a whole study with compilation and without, and its front. Nothing is cached on disk."""
-    from mcbpso_jax.study.run import run_study
-    from mcbpso_jax.study.settings import Settings
+    from mcbpso_jax import Settings, run_study
 
     use_all_cores()
     survey, settings = table(rows), Settings(method=method, n_iterations=iterations)

@@ -10,16 +10,17 @@ import json
 from dataclasses import replace
 
 import numpy as np
+from mcbpso_jax.study.final_forms import finish_front
 
 from benchmarks import tables
 from benchmarks.common import ROOT, hardware, print_table
+from benchmarks.searching import run_search
+from mcbpso_jax import Settings
 from mcbpso_jax.evaluation import measures
-from mcbpso_jax.study.estimate import Estimates
-from mcbpso_jax.study.final_forms import finish_front
-from mcbpso_jax.study.outer_folds import try_fold
-from mcbpso_jax.study.run import outer_splits, prepare
-from mcbpso_jax.study.search import padding_for, run_search
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax.outcomes import SCREENING
+from mcbpso_jax.outcomes.screening.estimates import Estimates
+from mcbpso_jax.outcomes.screening.folds import try_fold
+from mcbpso_jax.study.run import prepare
 
 REAL = ("children", "adults_oral", "hba1c", "thyroid", "brfss")
 STORE = ROOT / "runs" / "honesty"
@@ -38,14 +39,14 @@ def one_draw(survey, seed):
     seen, unseen = tables.draw(survey, 380, seed)
     unseen = unseen.take(np.random.default_rng(seed).permutation(len(unseen.y))[:20_000])
     settings = prepare(seen, Settings(seed=seed))
-    pad_to = padding_for(seen, settings)
+    pad_to = SCREENING.encode(seen, settings)[1]
 
     def search(rows, seed):
         return recommended_alone(run_search(rows, settings, seed, pad_to=pad_to))
 
     folds = [
         try_fold(search(training, fold_seed), held_out, rows, settings, compare=False)
-        for training, held_out, rows, fold_seed in outer_splits(seen, settings)
+        for training, held_out, rows, fold_seed in SCREENING.splits(seen, settings)
     ]
     final = search(seen, seed)
     found = {}

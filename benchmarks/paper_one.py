@@ -19,15 +19,16 @@ import pandas as pd
 from benchmarks import tables
 from benchmarks.common import ROOT, hardware, print_table
 from benchmarks.paper_one_figures import LEARNERS, figure_6, figure_7, figure_8
+from benchmarks.searching import prepare_search, run_search
+from mcbpso_jax import Settings
 from mcbpso_jax.evaluation.measures import pauc
 from mcbpso_jax.fitness.redundancy import Redundancy
 from mcbpso_jax.methods.objectives import on_host
+from mcbpso_jax.outcomes import SCREENING
+from mcbpso_jax.outcomes.screening.estimates import Estimates
+from mcbpso_jax.outcomes.screening.folds import try_fold
 from mcbpso_jax.structs import plain
-from mcbpso_jax.study.estimate import Estimates
-from mcbpso_jax.study.outer_folds import try_fold
-from mcbpso_jax.study.run import outer_splits, prepare
-from mcbpso_jax.study.search import padding_for, prepare_search, run_search, run_searches
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax.study.run import prepare
 
 ROWS = 380
 FLOOR = 0.8
@@ -62,9 +63,9 @@ def study(sample, others, **options):
     a result keeps neither the folds' models nor the front of each iteration.
     """
     settings = prepare(sample, Settings(method="paper", paper_cut_off=True, **options))
-    pad_to = padding_for(sample, settings)
+    pad_to = SCREENING.encode(sample, settings)[1]
     folds, extras = [], []
-    for training, held_out, rows, seed in outer_splits(sample, settings):
+    for training, held_out, rows, seed in SCREENING.splits(sample, settings):
         steps = []
         # With its objectives called from the host, the search reports after every iteration.
         ready = prepare_search(training, settings, seed, pad_to)
@@ -115,7 +116,9 @@ def study(sample, others, **options):
 def whole_front(sample, **options):
     """The lengths of the forms that `mcbpso select --method paper` ends with: one search on all the rows."""
     settings = prepare(sample, Settings(method="paper", **options))
-    return run_search(sample, settings, settings.seed, pad_to=padding_for(sample, settings)).lengths.tolist()
+    return run_search(
+        sample, settings, settings.seed, pad_to=SCREENING.encode(sample, settings)[1]
+    ).lengths.tolist()
 
 
 def _pauc(y, scores):

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import hardware, print_table
-from mcbpso_jax.study.run import run_study
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax import Settings, run_study
 from mcbpso_jax.survey import Reading, load_survey
 
 PEOPLE, VISITS, ITEMS = 75, 4, 40

@@ -67,7 +67,7 @@ FORMS = """
 from sklearn.model_selection import train_test_split
 from mcbpso_jax.metrics import partial_auc
 from mcbpso_jax.study.search import run_search
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax import Settings
 from mcbpso_jax.survey import load_survey, read_table
 if known := tables.TABLES.get({table!r}):
     frame, target, reading = read_table(known.path).frame, known.target, known.reading

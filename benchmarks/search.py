@@ -16,12 +16,11 @@ import jax
 
 from benchmarks import common, tables
 from benchmarks.search_peers import Floating, PySwarms
-from mcbpso_jax import swarm
+from mcbpso_jax import Settings, swarm
 from mcbpso_jax.compare import Pymoo, Rules, run_comparison
 from mcbpso_jax.compare.rules import DEFAULT_OPTIMIZERS
 from mcbpso_jax.compare.runs import Allowance
 from mcbpso_jax.compare.speed import time_baseline
-from mcbpso_jax.study.settings import Settings
 
 ROWS = 380
 PARTS = ("guided", "speed", "baseline")
@@ -89,8 +88,8 @@ def baseline(evaluations):
 def draw_curve(comparison, path):
     from matplotlib.figure import Figure
 
+    from mcbpso_jax.compare.page import progress_chart
     from mcbpso_jax.report.charts.canvas import draw
-    from mcbpso_jax.report.compare.charts import progress_chart
 
     figure = Figure(figsize=(7.5, 4.4), layout="constrained")
     axes = draw(progress_chart(comparison, "hypervolume", "evaluations"), figure.subplots())

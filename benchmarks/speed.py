@@ -79,9 +79,9 @@ def swarm_search(iterations, cache, particles=PARTICLES, table=children):
     """Seconds and evaluations of a `paper` search, set up as the command line does, and of a second one."""
     import jax
 
+    from benchmarks.searching import run_search
+    from mcbpso_jax import Settings
     from mcbpso_jax.hardware.traces import keep_traces
-    from mcbpso_jax.study.search import run_search
-    from mcbpso_jax.study.settings import Settings
 
     use_all_cores()
     jax.config.update("jax_compilation_cache_dir", cache)

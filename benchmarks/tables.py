@@ -94,9 +94,9 @@ def fitness(survey, **options):
     """`make_fitness` for a survey that is loaded already, with a bit for each of its items."""
     import jax
 
-    from mcbpso_jax.study.search import make_task
-    from mcbpso_jax.study.settings import Settings
+    from mcbpso_jax import Settings
+    from mcbpso_jax.outcomes import SCREENING
 
     settings = Settings(**options).resolve(survey)
-    task = make_task(survey, settings, settings.seed)
+    task = SCREENING.task(survey, settings, settings.seed)
     return jax.device_put(settings.procedure.fitness(task, settings.procedure.evaluator(task)))

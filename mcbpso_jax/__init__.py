@@ -1,36 +1,18 @@
-"""Short screening forms from long surveys.
+"""Short forms from long surveys: the few questions that still predict an outcome, with an honest estimate.
 
-The public names load on first use, so that importing the package does not start JAX.
+    from mcbpso_jax import select
+
+    result = select("survey.csv", "ill", max_items=6)
+    result.predict("new.csv")
+
+`select` and `shorten` run a study, and `validate`, `evaluate`, `add_cutoff` and `export_form` go on from its
+result. `MCBPSOSelector` and `ScaleShortener` are the same studies for scikit-learn. `make_fitness`, `swarm`,
+`learners` and `metrics` are the engine, in JAX, and `report` draws figures.
 """
 
-import sys
-from importlib import import_module
-from typing import Any
-
-from mcbpso_jax.released.old_paths import OldPaths
+import lazy_loader
 
 __version__ = "0.3.0"
 
-_HOMES = {
-    "DataWarning": "errors",
-    "InputError": "errors",
-    "MCBPSOSelector": "selector",
-    "ScaleShortener": "shortener",
-    "add_cutoff": "study.other_cutoffs",
-    "compare_optimizers": "compare",
-    "load_result": "study.result",
-    "make_fitness": "study.subsets",
-    "score_subsets": "study.subsets",
-}
-
-__all__ = sorted([*_HOMES, "swarm"])
-
-sys.meta_path.append(OldPaths())
-
-
-def __getattr__(name: str) -> Any:
-    if name == "swarm":
-        return import_module(f"{__name__}.swarm")
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+# The public names are in __init__.pyi. Each loads on first use, so importing the package does not start JAX.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

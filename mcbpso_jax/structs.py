@@ -1,7 +1,6 @@
 """Typed values that are kept as JSON."""
 
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
 from typing import Any, Self
 
 import msgspec
@@ -9,9 +8,6 @@ import numpy as np
 
 # A measured value. What could not be measured is NaN while it is computed, and None once it is in a result.
 type Figure = float | None
-
-# Fields of items, columns and encoders that the trees of an earlier result lack.
-_SINCE_FORMAT_1 = {"choice", "usual", "version", "ends", "ramp", "pooled", "skipped_if"}
 
 
 class Struct(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -43,10 +39,7 @@ def plain(value: Any) -> Any:
 
 def typed[T](value: Any, kind: type[T]) -> T:
     """A checked copy of the value as that type. A `msgspec.ValidationError` says where it is not one."""
-    given = plain(value)
-    made = msgspec.convert(given, kind, dec_hook=_array)
-    _check_dataclasses(made, given, "$")
-    return made
+    return msgspec.convert(plain(value), kind, dec_hook=_array)
 
 
 def _builtin(value: Any) -> Any:
@@ -64,17 +57,3 @@ def _array(kind: type, value: Any) -> np.ndarray:
     if array.dtype.kind not in "bif":
         raise TypeError("Expected numbers")
     return array
-
-
-def _check_dataclasses(made: Any, given: Any, path: str) -> None:
-    """msgspec would let a dataclass's default stand in for a key that is lost or misspelled."""
-    if isinstance(made, list | tuple) and not (made and isinstance(made[0], float | None)):
-        for index, part in enumerate(made):
-            _check_dataclasses(part, given[index], f"{path}[{index}]")
-    elif is_dataclass(made) or isinstance(made, Struct):
-        if is_dataclass(made) and (
-            odd := ({field.name for field in fields(made)} ^ set(given)) - _SINCE_FORMAT_1
-        ):
-            raise msgspec.ValidationError(f"Object has a missing or unknown field `{min(odd)}` - at `{path}`")
-        for name, part in given.items():
-            _check_dataclasses(getattr(made, name), part, f"{path}.{name}")

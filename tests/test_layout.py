@@ -1,14 +1,8 @@
 """The package's shape: which module may import which. Imports inside functions and for typing count too."""
 
 import ast
-import sys
 from graphlib import TopologicalSorter
-from importlib import import_module
 from pathlib import Path
-
-import pytest
-
-from mcbpso_jax.released.old_paths import MOVED
 
 PACKAGE = "mcbpso_jax"
 ROOT = Path(__file__).resolve().parents[1]
@@ -18,33 +12,11 @@ FILES = {
 }
 # From the top down. A layer imports only from those after it. "" is the package's own `__init__`.
 LAYERS = (
-    *(
-        "__main__",
-        "cli",
-        "demo",
-        "export",
-        "report",
-        "shortener",
-        "selector",
-        "scales",
-        "compare",
-        "study",
-        "methods",
-    ),
-    *(
-        "evaluation",
-        "forms",
-        "fitness",
-        "swarm",
-        "learners",
-        "metrics",
-        "survey",
-        "hardware",
-        "structs",
-        "errors",
-    ),
-    *("", "released"),
-)
+    "__main__", "cli", "demo", "estimators", "export", "compare", "study", "formats", "report", "
+    ""outcomes", "methods",
+    "evaluation", "forms", "fitness", "swarm", "learners", "metrics", "survey", "hardware", "options", "
+    ""structs", "errors", "",
+)  # fmt: skip
 NUMERICAL = ("swarm", "fitness", "learners", "metrics", "hardware")
 
 
@@ -117,6 +89,23 @@ def test_nothing_private_is_imported_from_another_package():
     assert private == []
 
 
-@pytest.mark.parametrize("old", MOVED)
-def test_an_old_path_gives_the_module_that_took_its_place(old):
-    assert import_module(f"{PACKAGE}.{old}") is sys.modules[f"{PACKAGE}.{MOVED[old]}"]
+def test_nothing_is_imported_by_a_string():
+    finders = {
+        "importlib.import_module",
+        "importlib.__import__",
+        "importlib.abc",
+        "importlib.util",
+        "pkgutil",
+        "runpy",
+    }
+    used = [
+        (module, name)
+        for module, names in NAMES.items()
+        for name in names
+        if {name, name.rpartition(".")[0]} & (finders | {"importlib"})
+    ]
+    texts = {module: path.read_text("utf-8") for module, path in FILES.items()}
+    assert (
+        used + [module for module, text in texts.items() if "__import__" in text or "sys.modules" in text]
+        == []
+    )

@@ -8,8 +8,7 @@ import pytest
 from nbclient import NotebookClient
 
 from benchmarks import paper_one, tables
-from mcbpso_jax.study.run import run_study
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax import Settings, run_study
 
 ROOT = Path(__file__).resolve().parents[1]
 FALLBACK = "Using the demo data"

@@ -10,8 +10,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from mcbpso_jax import InputError, MCBPSOSelector, load_result
-from mcbpso_jax.study.experts import evaluate
+from mcbpso_jax import InputError, MCBPSOSelector, evaluate, load_result
 from mcbpso_jax.survey import Reading, load_survey
 from tests.surveys import CODEBOOK, QUICK, SIGNAL, make_table
 

@@ -9,9 +9,10 @@ from benchmarks import tables
 from benchmarks.quality import simulated
 from benchmarks.quality.curved_peers import CURVED_PEERS
 from benchmarks.quality.peers import MAX_ITEMS, PEERS
+from benchmarks.searching import run_search
+from mcbpso_jax import Settings
 from mcbpso_jax.metrics import partial_auc
-from mcbpso_jax.study.search import encode, run_search
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax.outcomes import SCREENING
 from mcbpso_jax.survey import Reading, survey_from_arrays
 
 # The method's settings were chosen on other draws of the first tables. The others played no part in that.
@@ -46,7 +47,7 @@ def run_draw(table, rows, draw, method):
         found[method], forms = CURVED_PEERS[method](seen, unseen, draw), {}
     elif method in PEERS:
         # That method's encoding has no ramps.
-        encoder, problem = encode(seen, Settings(method="paper"))
+        encoder, problem = SCREENING.encode(seen, Settings(method="paper"))
         forms = PEERS[method](problem, draw)
     else:
         searched = run_search(seen, Settings(method=method, max_items=MAX_ITEMS).resolve(seen), draw)

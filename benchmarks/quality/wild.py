@@ -12,10 +12,10 @@ import numpy as np
 
 from benchmarks import tables
 from benchmarks.common import hardware, print_table
+from benchmarks.searching import run_search
+from mcbpso_jax import Settings
 from mcbpso_jax.evaluation.measures import pauc
 from mcbpso_jax.fitness.guide import strongest_items
-from mcbpso_jax.study.search import run_search
-from mcbpso_jax.study.settings import Settings
 from mcbpso_jax.survey import load_survey
 
 TABLES = ("hospital", "lending", "telecom", "remote", "cells")

@@ -8,10 +8,9 @@ import numpy as np
 
 from benchmarks.common import hardware, print_table
 from benchmarks.scales import data, peers
-from mcbpso_jax.scales.loading import load_scale
-from mcbpso_jax.scales.settings import ScaleSettings
+from benchmarks.searching import prepare_search
+from mcbpso_jax import ScaleSettings, load_scale
 from mcbpso_jax.study.run import prepare, run_study
-from mcbpso_jax.study.search import prepare_search, run_searches
 from mcbpso_jax.survey import Reading
 from mcbpso_jax.swarm.jobs import run_jobs
 

@@ -3,10 +3,9 @@
 import numpy as np
 
 from benchmarks import tables
-from mcbpso_jax.export.fitting import fit_scorecard, fold_cards
-from mcbpso_jax.export.stopping import Learner, fit_stopping
-from mcbpso_jax.study.run import run_study
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax import Settings, run_study
+from mcbpso_jax.outcomes.screening.scorecards import fit_scorecard, fold_cards
+from mcbpso_jax.outcomes.screening.stopping import Learner, fit_stopping
 from mcbpso_jax.survey.costs import read_costs
 
 MOST_UNSEEN = 30_000

@@ -5,12 +5,12 @@ from pathlib import Path
 from mcbpso_jax.cli.console import say, show_table
 from mcbpso_jax.cli.summary import with_interval
 from mcbpso_jax.forms.scorecard import cut_off_total, group_cut_offs
+from mcbpso_jax.outcomes.base import Findings
+from mcbpso_jax.outcomes.screening.record import ScreeningMember, ScreeningRecord
 from mcbpso_jax.report.wording import measure_title, stopping_change
-from mcbpso_jax.study.result import Result
-from mcbpso_jax.study.saving.schema import Member, Record
 
 
-def show_card(result: Result, name: str, directory: Path) -> None:
+def show_card(result: Findings, name: str, directory: Path) -> None:
     member, card = result.entry(name), result.form(name)
     unless = (
         ", unless it stops early" if card.stopping else ", except in the subgroups below" * bool(card.within)
@@ -38,7 +38,7 @@ def show_card(result: Result, name: str, directory: Path) -> None:
     say(f"\nThe scorecard is now a form of {directory}. Use it with --form {name}.")
 
 
-def _show_rounding(record: Record, member: Member) -> None:
+def _show_rounding(record: ScreeningRecord, member: ScreeningMember) -> None:
 
     if not member.held_out or not member.rounding:
         return
@@ -54,7 +54,7 @@ def _show_rounding(record: Record, member: Member) -> None:
     say(f"Rounding and banding change that partial AUC by {with_interval(member.rounding.change, 'pauc')}.")
 
 
-def _show_stopping(record: Record, member: Member) -> None:
+def _show_stopping(record: ScreeningRecord, member: ScreeningMember) -> None:
 
     early, fixed = member.stopping, record.comparisons
     if not early or not member.held_out or not fixed:

@@ -1,102 +1,104 @@
 """`mcbpso compare`."""
 
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
-from mcbpso_jax.cli import options as opt
-from mcbpso_jax.cli import study_options as study
+from mcbpso_jax.cli import runtime
+from mcbpso_jax.cli.arguments import (
+    DataFile,
+    Folder,
+    ReplaceResult,
+    Target,
+    flag,
+)
 from mcbpso_jax.cli.console import progress_bar, say, show_notes, show_table
-from mcbpso_jax.cli.options import option
 
 if TYPE_CHECKING:
     from mcbpso_jax.compare import Comparison
-
+    from mcbpso_jax.options import Option
 COMPARISON = "Comparison"
-
+_OF_STUDIES_ONLY = (
+    "subgroups",
+    "versus",
+    "floor_within",
+    "optimizer",
+    "literal_crowding",
+    "n_swarms",
+    "partition_size",
+    "rules",
+    "per_scale",
+    "confidence",
+    "paper_cut_off",
+    "repeats",
+)
 Optimizers = Annotated[
     list[str] | None,
-    option(
+    flag(
         "Such as balanced,nsga2,wolf,bat:s,pymoo. Default: balanced, paper, bee, firefly, glowworm, roach, "
         "bat, wolf, nsga2 and random.",
-        COMPARISON,
+        panel=COMPARISON,
         metavar="A,B",
     ),
 ]
-Seeds = Annotated[int, option("Runs of each optimiser. Default: 20.", COMPARISON, metavar="N")]
+Seeds = Annotated[int, flag("Runs of each optimiser. Default: 20.", panel=COMPARISON, metavar="N")]
 Evaluations = Annotated[
     int | None,
-    option("Distinct subsets that a run scores. Default: particles × iterations.", COMPARISON, metavar="N"),
+    flag(
+        "Distinct subsets that a run scores. Default: particles × iterations.", panel=COMPARISON, metavar="N"
+    ),
 ]
-Hint = Annotated[bool, option("Give balanced the guide's hint, as select does.", COMPARISON, "--hint")]
+Hint = Annotated[bool, flag("Give balanced the guide's hint, as select does.", "--hint", panel=COMPARISON)]
 Baseline = Annotated[
     bool | None,
-    option("Time pymoo with scikit-learn. Default: if installed.", COMPARISON, "--baseline/--no-baseline"),
-]
-Particles = Annotated[
-    int | None, option("The same number for all. Default: each one's usual.", study.SEARCH, metavar="N")
-]
-OuterFolds = Annotated[
-    int, option("Hold out one of N folds. Default: 5; 0 for none.", COMPARISON, metavar="N")
+    flag(
+        "Time pymoo with scikit-learn. Default: if installed.", "--baseline/--no-baseline", panel=COMPARISON
+    ),
 ]
 
 
-def command(
-    context: typer.Context,
-    data: opt.Data,
-    target: study.Target,
-    out: study.Out,
+def compare_options() -> Mapping[str, "Option"]:
+    from mcbpso_jax.outcomes import SCREENING
+
+    options = {name: one for name, one in SCREENING.options.items() if name not in _OF_STUDIES_ONLY}
+    return options | {
+        "n_particles": replace(
+            options["n_particles"], help="The same number for all.", unset="each one's usual"
+        ),
+        "outer_folds": replace(options["outer_folds"], help="Hold out one of N folds; 0 for none."),
+    }
+
+
+def compare(
+    data: DataFile,
+    target: Target,
+    out: Folder,
     optimizers: Optimizers = None,
     seeds: Seeds = 20,
     evaluations: Evaluations = None,
     hint: Hint = False,
     baseline: Baseline = None,
-    outer_folds: OuterFolds = 5,
-    positive: opt.Positive = None,
-    exclude: opt.Exclude = None,
-    codebook: opt.CodebookOption = None,
-    missing: opt.Missing = None,
-    where: opt.Where = None,
-    blanks: opt.Blanks = "explained",
-    encoding: opt.Encoding = None,
-    sheet: opt.Sheet = None,
-    weights: opt.Weights = None,
-    groups: opt.Groups = None,
-    strata: opt.Strata = None,
-    method: study.Method = "guided",
-    learner: study.Learner = None,
-    objectives: study.Objectives = None,
-    particles: Particles = None,
-    iterations: study.Iterations = None,
-    patience: study.Patience = None,
-    seed: study.Seed = 0,
-    smote: study.Smote = None,
-    max_items: study.MaxItems = None,
-    require: study.Require = None,
-    costs: study.Costs = None,
-    budget: study.Budget = None,
-    min_sensitivity: study.MinSensitivity = 0.8,
-    min_specificity: study.MinSpecificity = 0.5,
-    devices: study.Devices = None,
-    overwrite: study.Overwrite = False,
+    overwrite: ReplaceResult = False,
+    **options: Any,
 ) -> None:
     """Run optimisers side by side on one table, and write their figures and a page."""
-    from mcbpso_jax.cli import runtime
 
-    runtime.start(devices)
+    runtime.start(options.get("devices"))
 
     from mcbpso_jax.compare import Rules, run_comparison
-    from mcbpso_jax.report.compare import FILES, PAGE, check_vacant
+    from mcbpso_jax.compare.comparison import FILES, PAGE, check_vacant
+    from mcbpso_jax.options import split
+    from mcbpso_jax.outcomes.screening.settings import Settings
+    from mcbpso_jax.study.locks import locked
     from mcbpso_jax.study.run import prepare
-    from mcbpso_jax.study.saving.locks import locked
-    from mcbpso_jax.study.saving.storage import check_writable
-    from mcbpso_jax.survey import load_survey
+    from mcbpso_jax.study.storage import check_writable
+    from mcbpso_jax.survey import Reading, load_survey
     from mcbpso_jax.survey.files.drafts import protect_inputs
 
-    named = Rules.optimizers if not optimizers else opt.split(optimizers)
+    named = Rules.optimizers if not optimizers else split(optimizers)
     rules = Rules(optimizers=named, seeds=seeds, evaluations=evaluations, hint=hint, baseline=baseline)
-    reading, settings = opt.reading_of(context), study.settings_of(context)
-    protect_inputs([out / name for name in FILES], [data, costs, *reading.codebooks])
+    reading, settings = Reading.among(options), Settings.among(options)
+    protect_inputs([out / name for name in FILES], [data, settings.costs, *reading.codebooks])
     survey = settings.candidates(load_survey(data, target, reading))
     prepare(survey, settings)
     check_writable(out)

@@ -1,13 +1,15 @@
 """`mcbpso inspect`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
-from mcbpso_jax.cli import options as opt
+from mcbpso_jax.cli.arguments import (
+    DataFile,
+    MaybeTarget,
+    Overwrite,
+    flag,
+)
 from mcbpso_jax.cli.console import say, show_notes, show_table
-from mcbpso_jax.cli.options import option
 from mcbpso_jax.errors import InputError
 
 if TYPE_CHECKING:
@@ -59,28 +61,17 @@ def _show(found: "Inspection", has_outcome: bool) -> None:
     say(f"{count(len(survey.y), 'row')}{cases}, {count(len(survey.items), 'item')}.", "bold")
 
 
-def command(
-    context: typer.Context,
-    data: opt.Data,
-    target: opt.Target = None,
+def inspect(
+    data: DataFile,
+    target: MaybeTarget = None,
     out: Annotated[
-        Path | None, option("Write a codebook to edit and pass back.", None, "--out", metavar="FILE.csv")
+        Path | None, flag("Write a codebook to edit and pass back.", "--out", metavar="FILE.csv")
     ] = None,
     accept_gates: Annotated[
-        bool, option("Write the proposed gates into the codebook's asked_if.", None, "--accept-gates")
+        bool, flag("Write the proposed gates into the codebook's asked_if.", "--accept-gates")
     ] = False,
-    overwrite: opt.Overwrite = False,
-    positive: opt.Positive = None,
-    exclude: opt.Exclude = None,
-    codebook: opt.CodebookOption = None,
-    missing: opt.Missing = None,
-    where: opt.Where = None,
-    encoding: opt.Encoding = None,
-    sheet: opt.Sheet = None,
-    blanks: opt.Blanks = "explained",
-    weights: opt.Weights = None,
-    groups: opt.Groups = None,
-    strata: opt.Strata = None,
+    overwrite: Overwrite = False,
+    **options: Any,
 ) -> None:
     """Show how each column is read, propose skip rules, and write a codebook to edit."""
     from mcbpso_jax.cli.outputs import Output
@@ -92,9 +83,8 @@ def command(
     if out is not None and out.suffix.lower() != ".csv":
         raise InputError(f"The codebook is a CSV file, so --out must end in .csv, which {out.name} does not.")
     if out is not None:
-        protect_inputs([out], [data, *(codebook or ())])
-    reading = opt.reading_of(context)
-    found = inspect_table(data, target, reading)
+        protect_inputs([out], [data, *options.get("codebook", ())])
+    found = inspect_table(data, target, **options)
     _show(found, target is not None)
     if out is not None:
         Output(out, "inspect", overwrite).write(csv_bytes(found.codebook(accept_gates)))

@@ -10,8 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from mcbpso_jax.cli.cache import cache_folder
-from mcbpso_jax.survey.files.drafts import protect_others, write_files
+from mcbpso_jax.cli.runtime import cache_folder
+from mcbpso_jax.errors import InputError
+from mcbpso_jax.survey.files.drafts import protect_inputs, protect_others, same_file, write_files
 
 
 @dataclass(frozen=True)
@@ -45,3 +46,28 @@ class Output:
             if receipt := self._receipt():
                 receipt.parent.mkdir(exist_ok=True)
                 receipt.write_bytes(hashlib.sha256(contents).digest())
+
+
+def check_output(out: Path | None, directory: Path, *inputs: Path | None) -> None:
+    """Refuse an output file that is an input, or part of the result in `directory` or of one beside it."""
+    from mcbpso_jax.study import storage
+
+    if out is None:
+        return
+    protect_inputs([out], inputs)
+    for folder in (directory, out.resolve().parent):
+        if (folder / storage.RECORD).is_file() and any(
+            same_file(out, own) for own in storage.own_files(folder)
+        ):
+            raise InputError(f"{out} is part of the saved result. Choose another name for the output.")
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. The output needs a file name.")
+    storage.check_writable(out.parent)
+
+
+def write_output(output: Output, contents: bytes) -> None:
+    """Write it, unless this is one of a run's other processes."""
+    from mcbpso_jax.study.locks import is_writer
+
+    if is_writer():
+        output.write(contents)

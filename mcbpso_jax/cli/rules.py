@@ -6,42 +6,32 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mcbpso_jax.cli import options as opt
+from mcbpso_jax.cli import runtime
+from mcbpso_jax.cli.arguments import IdColumn, Overwrite, Saved, flag
 from mcbpso_jax.cli.console import say, show_notes
-from mcbpso_jax.cli.options import option
 from mcbpso_jax.errors import InputError
 
 if TYPE_CHECKING:
     from mcbpso_jax.forms.trees.knowledge import Knowledge
-    from mcbpso_jax.study.saving.schema import Record
+    from mcbpso_jax.outcomes.screening.record import ScreeningRecord
 
 
-def command(
-    directory: opt.Saved,
+def rules(
+    directory: Saved,
     data: Annotated[
         Path | None, typer.Argument(metavar="[DATA]", help="People to apply the trees to.")
     ] = None,
-    out: Annotated[
-        Path | None, option("Write the trees' vote on each row of DATA.", None, metavar="FILE")
-    ] = None,
-    target: Annotated[
-        str | None, option("Judge the rules on DATA's outcomes.", None, metavar="COLUMN")
-    ] = None,
-    fold: Annotated[
-        int | None, option("Show the rules of this outer fold, from 1.", None, metavar="N")
-    ] = None,
-    min_support: Annotated[float, option("Show only rules with this support.", None, metavar="SHARE")] = 0.0,
-    min_confidence: Annotated[
-        float, option("Show only rules with this confidence.", None, metavar="SHARE")
-    ] = 0.0,
-    id_column: opt.IdColumn = None,
-    encoding: opt.Encoding = None,
-    sheet: opt.Sheet = None,
-    overwrite: opt.Overwrite = False,
+    out: Annotated[Path | None, flag("Write the trees' vote on each row of DATA.", metavar="FILE")] = None,
+    target: Annotated[str | None, flag("Judge the rules on DATA's outcomes.", metavar="COLUMN")] = None,
+    fold: Annotated[int | None, flag("Show the rules of this outer fold, from 1.", metavar="N")] = None,
+    min_support: Annotated[float, flag("Show only rules with this support.", metavar="SHARE")] = 0.0,
+    min_confidence: Annotated[float, flag("Show only rules with this confidence.", metavar="SHARE")] = 0.0,
+    id_column: IdColumn = None,
+    overwrite: Overwrite = False,
+    **options: Any,
 ) -> None:
     """Print a result's if-then rules, or apply its three trees to new people."""
-    from mcbpso_jax.cli import runtime, saving
-    from mcbpso_jax.cli.outputs import Output
+    from mcbpso_jax.cli.outputs import Output, check_output, write_output
 
     if (data is None) != (out is None and target is None):
         raise InputError("DATA goes with --out (to write the trees' votes) or --target (to judge the rules).")
@@ -51,23 +41,24 @@ def command(
         raise InputError("--min-support and --min-confidence are shares between 0 and 1, such as 0.9.")
     runtime.start()
     from mcbpso_jax.forms.trees.knowledge import pick_knowledge, predict_votes
+    from mcbpso_jax.outcomes.screening.outcome import screening_only
     from mcbpso_jax.study.result import load_result
     from mcbpso_jax.survey import read_table
     from mcbpso_jax.survey.files.output import table_writer
 
-    saving.check_output(out, directory, data)
+    check_output(out, directory, data)
     result = load_result(directory)
-    result.purpose.allow("rules")
+    screening_only(result, "rules")
     grown = result.contents.knowledge
     knowledge = pick_knowledge(grown, fold)
     judged = {"outer fold": grown.folds[fold - 1].held_out} if grown and fold else {}
     if data is not None:
-        table = read_table(data, encoding, sheet, knowledge.encoder.version)
+        table = read_table(data, version=knowledge.encoder.version, **options)
         if target is not None:
             judged["new rows"] = knowledge.judge_table(table, target)
         if out is not None:
             votes = predict_votes(knowledge, result.form(), table, id_column)
-            saving.write_output(Output(out, "rules", overwrite), table_writer(out)(votes.table))
+            write_output(Output(out, "rules", overwrite), table_writer(out)(votes.table))
             show_notes(votes.notes, stderr=True)
             say(f"The trees flag {votes.table['vote'].sum():,} of {len(votes.table):,} rows. Wrote {out}.")
     if out is None or target is not None:
@@ -105,7 +96,7 @@ def _figures(tally: Mapping[str, Any]) -> str:
     return f"{support}, confidence {tally['confidence']:.1%} ({tally['right']:,} of {tally['applies']:,})"
 
 
-def _show_summary(record: "Record", judged: Mapping[str, Any]) -> None:
+def _show_summary(record: "ScreeningRecord", judged: Mapping[str, Any]) -> None:
 
     say("\nSupport: the share of rows that a rule applies to. Confidence: the share of those it gets right.")
     say("The held-out rows were kept from the trees, but took part in choosing the items.")

@@ -5,9 +5,9 @@ from typing import Any
 
 from mcbpso_jax.cli.console import say, show_notes, show_table
 from mcbpso_jax.cli.summary import items_in_brief
-from mcbpso_jax.scales import words
-from mcbpso_jax.scales.schema import Evidence, ScaleMember, ScaleRecord
-from mcbpso_jax.scales.validation import ScaleValidation
+from mcbpso_jax.outcomes.scale import words
+from mcbpso_jax.outcomes.scale.record import Evidence, ScaleMember, ScaleRecord
+from mcbpso_jax.study.validate import Validation
 from mcbpso_jax.survey.notes import count
 
 # A longer table is left to the report.
@@ -39,7 +39,7 @@ def show_added(record: ScaleRecord, member: ScaleMember, beside: ScaleMember, di
     say(f"Added to {directory}. Use it with --form {member.id}.")
 
 
-def show_validation(validation: ScaleValidation) -> None:
+def show_validation(validation: Validation) -> None:
     _show_evidence(
         f"Form {validation.form} on {validation.evidence.rows:,} rows (95% intervals)", validation.evidence
     )
@@ -104,7 +104,7 @@ def _show_front(record: ScaleRecord) -> None:
         row += [f"{member.cost:.4g}"] if priced else []
         row += [
             words.figure(member.redundancy),
-            words.figure(member.search_scores.get(record.settings.ranking), 3),
+            words.figure(member.search_scores.get(record.ranking), 3),
         ]
         if member.held_out:
             row += [

@@ -11,9 +11,9 @@ from mcbpso_jax.evaluation.figures import Assessment, Measures, Shares, Versus, 
 from mcbpso_jax.evaluation.warnings import warnings_for
 from mcbpso_jax.learners.models import MODELS
 from mcbpso_jax.methods import get_method
+from mcbpso_jax.outcomes import SCREENING
+from mcbpso_jax.outcomes.screening.record import ScreeningMember, ScreeningRecord
 from mcbpso_jax.report.wording import MEASURES, fixed, measure_title
-from mcbpso_jax.study.result import SHOWN_MEASURES
-from mcbpso_jax.study.saving.schema import Member, Record
 from mcbpso_jax.study.validate import Validation
 from mcbpso_jax.survey.notes import count
 
@@ -32,7 +32,7 @@ def with_interval(measures: WithIntervals, name: str) -> str:
     return f"{number(value, digits)} ({number(low, digits)} to {number(high, digits)})"
 
 
-def show_result(record: Record) -> None:
+def show_result(record: ScreeningRecord) -> None:
     """Warnings first; then the front, the recommended form and its estimate."""
     for warning in record.warnings:
         say(f"Warning: {warning.text}", "bold yellow")
@@ -53,7 +53,9 @@ def show_result(record: Record) -> None:
             say(f"The paper's mean over folds, which small folds bias upward, is {mean}.")
 
 
-def show_added(record: Record, member: Member, beside: Member, directory: Path) -> None:
+def show_added(
+    record: ScreeningRecord, member: ScreeningMember, beside: ScreeningMember, directory: Path
+) -> None:
     """A form that a command has added, with its estimate beside another form's."""
     show_notes(
         warnings_for(member.estimate, member.asked or record.settings.min_sensitivity, record.data.labels)
@@ -68,13 +70,13 @@ def show_added(record: Record, member: Member, beside: Member, directory: Path) 
 
 
 def show_validation(validation: Validation) -> None:
-    assessment = validation.assessment
+    assessment = validation.evidence
     expected = {"Expected": validation.expected} if validation.expected else {}
     size = f"{assessment.rows:,} rows with {assessment.cases:,} cases"
     show_estimate(f"Form {validation.form} on {size} (95% intervals)", assessment, expected)
 
 
-def show_form(record: Record, member: Member, title: str) -> None:
+def show_form(record: ScreeningRecord, member: ScreeningMember, title: str) -> None:
     """A form's items, with how often the folds chose each and what could replace it."""
     labels = record.data.labels
     header, rows = ["Item", "Label"], [[name, labels.get(name, "")] for name in member.items]
@@ -99,7 +101,10 @@ def show_form(record: Record, member: Member, title: str) -> None:
 
 def show_estimate(title: str, estimate: Assessment, others: Mapping[str, Measures] | None = None) -> None:
     columns = {"This form": estimate, **(others or {})}
-    rows = [[MEASURES[name], *(with_interval(c, name) for c in columns.values())] for name in SHOWN_MEASURES]
+    rows = [
+        [MEASURES[name], *(with_interval(c, name) for c in columns.values())]
+        for name in SCREENING.shown_measures
+    ]
     show_table(title, ["", *columns], rows)
     chance, calibration = estimate.chance, estimate.calibration
     if ratios := estimate.likelihood_ratios:
@@ -143,9 +148,9 @@ def items_in_brief(items: list[str], earlier: Sequence[Any]) -> str:
     return " ".join(words[:_MOST_NAMES]) + f" and {more} more" * (more > 0)
 
 
-def _show_front(record: Record) -> None:
+def _show_front(record: ScreeningRecord) -> None:
     priced, estimated = record.front[0].cost is not None, record.estimate is not None
-    objective = record.settings.ranking
+    objective = record.ranking
     header = [
         "Form",
         "Length",

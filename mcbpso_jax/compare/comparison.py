@@ -3,18 +3,20 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from pkgutil import resolve_name
 
 import numpy as np
 import pandas as pd
 
 from mcbpso_jax.compare import statistics
+from mcbpso_jax.compare.page import render_comparison
 from mcbpso_jax.compare.runs import Allowance
 from mcbpso_jax.compare.speed import Speed
-from mcbpso_jax.study.settings import Settings
-
-# The page is drawn by a higher layer.
-_WRITER = "mcbpso_jax.report.compare:save_comparison"
+from mcbpso_jax.errors import InputError
+from mcbpso_jax.outcomes.screening.settings import Settings
+from mcbpso_jax.study.locks import locked
+from mcbpso_jax.study.storage import check_writable
+from mcbpso_jax.survey.files.drafts import write_files
+from mcbpso_jax.survey.files.output import csv_bytes
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,36 @@ class Comparison:
 
     def save(self, directory: str | Path, *, overwrite: bool = False) -> None:
         """Write compare.html, runs.csv, progress.csv, fronts.csv and tests.csv."""
-        resolve_name(_WRITER)(self, Path(directory), overwrite)
+        save_comparison(self, Path(directory), overwrite)
 
     def __repr__(self) -> str:
         return "\n".join([self.summary.round(4).to_string(), *self.notes])
+
+
+PAGE = "compare.html"
+_TABLES = ("runs", "progress", "fronts", "tests")
+FILES = (PAGE, *(f"{name}.csv" for name in _TABLES))
+
+
+def check_vacant(directory: Path) -> None:
+    """Refuse a folder whose files a new comparison would replace."""
+    if present := [name for name in FILES if (directory / name).exists()]:
+        raise InputError(
+            f"{directory} already holds {present[0]}. Choose another folder, or replace it with --overwrite "
+            "(overwrite=True in Python)."
+        )
+
+
+def save_comparison(comparison: Comparison, directory: Path, overwrite: bool) -> None:
+    """Write the page and the tables, all or none."""
+    check_writable(directory)
+    files = {directory / PAGE: render_comparison(comparison).encode()}
+    for name in _TABLES:
+        table = getattr(comparison, name)
+        if "form" in table:
+            table = table.assign(form=table["form"].map("; ".join))
+        files[directory / f"{name}.csv"] = csv_bytes(table)
+    with locked(directory):
+        if not overwrite:
+            check_vacant(directory)
+        write_files(files)

@@ -19,10 +19,10 @@ from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness import devices
 from mcbpso_jax.fitness.fitness import Fitness
 from mcbpso_jax.hardware.processes import replicate
-from mcbpso_jax.study.inputs import as_frame, binary_outcome, named_costs, named_items
-from mcbpso_jax.study.run import outer_splits, prepare
-from mcbpso_jax.study.search import make_task
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax.outcomes import SCREENING
+from mcbpso_jax.outcomes.screening.settings import Settings
+from mcbpso_jax.study.arrays import as_frame, binary_outcome, named_costs, named_items
+from mcbpso_jax.study.run import prepare
 from mcbpso_jax.survey import Reading, Survey, survey_from_arrays
 from mcbpso_jax.survey.notes import tell
 
@@ -86,13 +86,13 @@ def run_comparison(
     evaluations = rules.evaluations or settings.effort.n_particles * settings.effort.n_iterations
     allowance = Allowance(int(evaluations), given.n_particles, given.patience, rules.hint)
     if settings.outer_folds:
-        fold = next(outer_splits(survey, settings))
+        fold = next(SCREENING.splits(survey, settings))
         survey, held_out = fold.training, fold.held_out
 
     with devices.use_devices(settings.devices):
         progress("Preparing the fitness", 0.0)
         method, names = settings.procedure, settings.objective_names
-        task = make_task(survey, settings, settings.seed)
+        task = SCREENING.task(survey, settings, settings.seed)
         evaluator = method.evaluator(task)
         fitness = method.job(task, evaluator, names, task.seed).objective
         if not isinstance(fitness, Fitness):

@@ -12,8 +12,8 @@ from mcbpso_jax.compare.runs import Allowance, Run, run_seeds
 from mcbpso_jax.fitness import devices
 from mcbpso_jax.fitness.baseline import BaselineWrapper
 from mcbpso_jax.methods import PAPER, objectives
-from mcbpso_jax.study.search import make_task
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax.outcomes import SCREENING
+from mcbpso_jax.outcomes.screening.settings import Settings
 from mcbpso_jax.survey import Survey
 from mcbpso_jax.swarm import NSGA2
 
@@ -61,7 +61,7 @@ def time_baseline(
         kept = ("max_items", "required_items", "costs", "budget", "min_sensitivity", "seed")
         limits = {name: getattr(settings, name) for name in kept}
         settings = Settings(method=PAPER.name, learner="logistic", **limits).resolve(survey)
-    method, task, cores = settings.procedure, make_task(survey, settings, settings.seed), cpu_count()
+    method, task, cores = settings.procedure, SCREENING.task(survey, settings, settings.seed), cpu_count()
     wrapper = BaselineWrapper(
         task.problem,
         settings.learner,

@@ -11,7 +11,7 @@ from math import floor
 
 import numpy as np
 
-from mcbpso_jax.forms.form import Form
+from mcbpso_jax.forms.screening import ScreeningForm
 from mcbpso_jax.learners.models.points import PointsModel
 from mcbpso_jax.learners.models.scales import POINTS
 from mcbpso_jax.survey import BLANK, NOT_ASKED, Column, Encoder, Item
@@ -99,7 +99,7 @@ def _from_edge(column: Column, edge: float) -> Column:
     )
 
 
-def read_card(form: Form) -> list[Points]:
+def read_card(form: ScreeningForm) -> list[Points]:
     """The inverse of `card_model`."""
     assert isinstance(form.model, PointsModel)
     by_source: dict[str, list[tuple[Column, int]]] = {}
@@ -115,16 +115,16 @@ def read_card(form: Form) -> list[Points]:
     return tables
 
 
-def cut_off_total(form: Form) -> int:
+def cut_off_total(form: ScreeningForm) -> int:
     """The lowest total that a scorecard flags."""
     return POINTS.shown_cut_off(form.threshold)[0]
 
 
-def group_cut_offs(form: Form) -> dict[str, int]:
+def group_cut_offs(form: ScreeningForm) -> dict[str, int]:
     """The same for each subgroup that has its own."""
     thresholds = form.within.thresholds if form.within else {}
     return {name: POINTS.shown_cut_off(threshold)[0] for name, threshold in thresholds.items()}
 
 
-def highest_total(form: Form) -> int:
+def highest_total(form: ScreeningForm) -> int:
     return sum(table.most for table in read_card(form))

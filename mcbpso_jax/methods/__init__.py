@@ -4,9 +4,9 @@ from mcbpso_jax.errors import InputError
 from mcbpso_jax.methods.base import Method
 from mcbpso_jax.methods.guided import Guided
 from mcbpso_jax.methods.multiswarm import Multiswarm
-from mcbpso_jax.methods.paper import Paper
+from mcbpso_jax.methods.paper import PaperMethod
 
-GUIDED, PAPER = Guided(), Paper()
+GUIDED, PAPER = Guided(), PaperMethod()
 METHODS: dict[str, Method] = {method.name: method for method in (GUIDED, PAPER, Multiswarm())}
 
 

@@ -10,19 +10,23 @@ import numpy as np
 from mcbpso_jax.fitness.fitness import Fitness
 from mcbpso_jax.fitness.problem import Problem
 from mcbpso_jax.methods import front, objectives
-from mcbpso_jax.methods.task import Options, Task
+from mcbpso_jax.methods.task import SearchOptions, Task
 from mcbpso_jax.swarm import Optimizer
 from mcbpso_jax.swarm.jobs import Found, Job, padded_width
 from mcbpso_jax.swarm.optimizers import get_optimizer
 
 
 class Phrases(NamedTuple):
-    """A study's settings in words, for a method to build its description from."""
+    """A study's settings in words, for a method to build its description from.
+
+    `as_made` is the record's: words that take the place of today's for a step that has since changed.
+    """
 
     particles: str
     iterations: str
     aims: str
     learner: str
+    as_made: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -42,30 +46,41 @@ class OwnCutOff:
     caveat: str
 
 
-class Searcher(ABC):
-    """A way of searching for forms, whatever they are for.
+class Method[Own: SearchOptions](ABC):
+    """A way of searching for forms.
 
     Attributes:
+        options: the class that declares its options.
         defaults: the settings that it fills in where the user gave None.
-        accepts: the settings that apply to it, among those that do not apply to every method.
+        refuses: any of every method's options that do not apply to it.
         measures: the measures of performance that it can search on.
         bends: whether its encoder gives numbers and ordered answers ramps, so that its forms can bend.
         ranks_by_own_objective: whether a user's function may rank its forms, in place of a measure.
         steering_rows: its search measures redundancy on at most this many rows. Reported values count all.
         tolerance: for `patience`, a front that moves by less than this share of its range stands still.
+        cut_off: its source's own, if that has one.
+        progress_caption: what the figure of its search's progress shows.
+        shows_fold_mean: whether to report the partial AUC averaged over folds, beside the pooled one.
     """
 
     name: ClassVar[str]
     defaults: ClassVar[Mapping[str, Any]]
-    accepts: ClassVar[tuple[str, ...]]
+    options: ClassVar[type[SearchOptions]] = SearchOptions
+    refuses: ClassVar[tuple[str, ...]] = ()
     measures: ClassVar[tuple[str, ...]]
     bends: ClassVar[bool] = False
     ranks_by_own_objective: ClassVar[bool] = True
     steering_rows: ClassVar[int | None] = None
     tolerance: ClassVar[float | None] = None
+    cut_off: ClassVar[OwnCutOff | None] = None
+    progress_caption: ClassVar[str] = "The best score so far, and how many trade-offs the search held."
+    shows_fold_mean: ClassVar[bool] = False
+
+    def check(self, options: Own) -> None:  # noqa: B027
+        """Refuse options of its own that do not go with the others."""
 
     @abstractmethod
-    def default_objectives(self, options: Options) -> tuple[str, ...]:
+    def default_objectives(self, options: Own) -> tuple[str, ...]:
         """The default objectives. The last ranks forms."""
 
     @abstractmethod
@@ -77,7 +92,7 @@ class Searcher(ABC):
         return [self.evaluator(task) for task in tasks]
 
     @abstractmethod
-    def optimizer(self, options: Options) -> Optimizer:
+    def optimizer(self, options: Own) -> Optimizer:
         """Its own optimiser, with its constants."""
 
     def fitness(self, task: Task, evaluator: Any) -> Fitness:
@@ -115,29 +130,15 @@ class Searcher(ABC):
         names = task.options.objective_names
         return front.recommend(names[-1], loss, burden, len(task.codes), front.own_objectives(names))
 
-
-class Method(Searcher):
-    """A way of finding forms that screen.
-
-    Attributes:
-        cut_off: its source's own, if that has one.
-        progress_caption: what the figure of its search's progress shows.
-        shows_fold_mean: whether to report the partial AUC averaged over folds, beside the pooled one.
-    """
-
-    cut_off: ClassVar[OwnCutOff | None] = None
-    progress_caption: ClassVar[str] = "The best score so far, and how many trade-offs the search held."
-    shows_fold_mean: ClassVar[bool] = False
-
-    @abstractmethod
     def all_items(self, evaluator: Any, problem: Problem) -> Any:
         """The model of all items, beside which forms are shown."""
+        return evaluator.fit(np.ones(problem.n_items, bool))
 
-    @abstractmethod
     def stand_ins(self, evaluator: Any, task: Task, mask: np.ndarray) -> dict[int, list[tuple[int, float]]]:
         """For each item of a form, the items that could replace it and the share of fit that they keep."""
+        return {}
 
-    def rule(self, options: Options) -> str:
+    def rule(self, options: Own) -> str:
         """`recommend` in words."""
         names = options.objective_names
         return front.rule(names[-1], options.costs is not None, front.own_objectives(names))

@@ -15,18 +15,16 @@ from mcbpso_jax.fitness.guide.projection import MEASURES, Projection
 from mcbpso_jax.fitness.problem import Problem
 from mcbpso_jax.methods import front
 from mcbpso_jax.methods.base import Method, Phrases
-from mcbpso_jax.methods.task import Options, Task
+from mcbpso_jax.methods.task import SearchOptions, Task
 
-# The end of the sentence on the guide, and of that on the forms. A saved result is described as it was made.
-_AT_PRESENT = (
-    ", and of class-balanced boosted trees, with weights chosen by cross-validated log loss",
+_GUIDE = ", and of class-balanced boosted trees, with weights chosen by cross-validated log loss"
+_FORMS = (
     ", then calibrated and moved toward the outcomes as far as the number of cases allowed. Numbers and "
-    "ordered answers could bend at quantiles, shrunk toward a straight line.",
+    "ordered answers could bend at quantiles, shrunk toward a straight line."
 )
-_AT_FIRST = " (three quarters) and extremely randomised trees (one quarter)", ". Classes were not rebalanced."
 
 
-class Guided(Method):
+class Guided(Method[SearchOptions]):
     """The balanced swarm on the fit to the guide, with additive forms."""
 
     name = "guided"
@@ -37,14 +35,13 @@ class Guided(Method):
         "max_items": 10,
         "rules": False,
     }
-    accepts = ("patience",)
     measures = MEASURES
     bends = True
     # Counting on all rows would dwarf the guide's closed form.
     steering_rows = 1024
     tolerance = 0.01
 
-    def default_objectives(self, options: Options) -> tuple[str, ...]:
+    def default_objectives(self, options: SearchOptions) -> tuple[str, ...]:
         return "items", "redundancy" if options.costs is None else "cost", "guide_fit"
 
     def evaluator(self, task: Task) -> Projection:
@@ -59,7 +56,7 @@ class Guided(Method):
             for t, fitted in zip(tasks, guides, strict=True)
         ]
 
-    def optimizer(self, options: Options) -> swarm.Balanced:
+    def optimizer(self, options: SearchOptions) -> swarm.Balanced:
         return swarm.Balanced()
 
     def shortlist(self, names: Sequence[str], losses: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -74,7 +71,7 @@ class Guided(Method):
     def describe(self, settings: Mapping[str, Any], words: Phrases) -> str:
         expected = " Measures of performance in the search were those expected under the guide."
         observed = set(MEASURES[1:]) & set(settings["objectives"])
-        members, bends = _AT_FIRST if settings.get("release") == "0.1.0" else _AT_PRESENT
+        members, bends = words.as_made.get("guide", _GUIDE), words.as_made.get("forms", _FORMS)
         return (
             "A guide was first fitted on all items: a weighted mean, on the logit scale, of a Bayesian "
             f"logistic regression with a few large effects and many small ones{members}. A multi-objective "

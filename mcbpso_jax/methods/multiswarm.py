@@ -5,7 +5,7 @@ Post-Processing Approach".
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import jax
@@ -16,10 +16,11 @@ from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.fitness import Fitness
 from mcbpso_jax.methods import front, objectives
 from mcbpso_jax.methods.base import Phrases
-from mcbpso_jax.methods.cross_validated import CrossValidated
+from mcbpso_jax.methods.cross_validated import CrossValidated, LearnerOptions
 from mcbpso_jax.methods.item_scores import item_scores
 from mcbpso_jax.methods.partitions import draw_partitions
-from mcbpso_jax.methods.task import Options, Task
+from mcbpso_jax.methods.task import Task
+from mcbpso_jax.options import SEARCH, option, whole
 from mcbpso_jax.survey.notes import count
 from mcbpso_jax.swarm.jobs import Found, Job, run_jobs, shape_of
 from mcbpso_jax.swarm.optimizers.independent import DECIMALS, SWARMS
@@ -29,7 +30,17 @@ LOCAL_SEARCH_ROUNDS = 3
 GAIN_KEPT = 0.97
 
 
-class Multiswarm(CrossValidated):
+@dataclass(frozen=True, kw_only=True)
+class MultiswarmOptions(LearnerOptions):
+    """The options of `multiswarm`."""
+
+    n_swarms: int | None = option(None, whole(1), SEARCH, "The number of swarms.", flag="--swarms")
+    partition_size: int | None = option(
+        None, whole(10), SEARCH, "Rows for each swarm.", unset="an equal share, and at least 100"
+    )
+
+
+class Multiswarm(CrossValidated[MultiswarmOptions]):
     """Independent swarms on a learner's cross-validated loss, then the trade-off with cost.
 
     The paper counts the errors of nearest neighbours. On a rare outcome no subset errs less than calling
@@ -46,16 +57,17 @@ class Multiswarm(CrossValidated):
         "smote": "off",
         "rules": True,
     }
-    accepts = ("learner", "smote", "n_swarms", "partition_size")
+    options = MultiswarmOptions
+    refuses = ("patience",)
     ranks_by_own_objective = False
     progress_caption = (
         "The mean of the swarms' best scores, each on its own partition, and their fronts' total size."
     )
 
-    def default_objectives(self, options: Options) -> tuple[str, ...]:
+    def default_objectives(self, options: MultiswarmOptions) -> tuple[str, ...]:
         return "items" if options.costs is None else "cost", "brier"
 
-    def optimizer(self, options: Options) -> swarm.Independent:
+    def optimizer(self, options: MultiswarmOptions) -> swarm.Independent:
         return swarm.Independent().on_partition()
 
     def fitness(self, task: Task, evaluator: Any) -> Fitness:
@@ -103,7 +115,7 @@ class Multiswarm(CrossValidated):
         slack = (1 - GAIN_KEPT) * max(prevalence * (1 - prevalence) - loss.min(), 0)
         return int(np.lexsort((loss, burden, loss > loss.min() + slack))[0])
 
-    def rule(self, options: Options) -> str:
+    def rule(self, options: MultiswarmOptions) -> str:
         if not _settles(options):
             return super().rule(options)
         return (
@@ -125,13 +137,13 @@ class Multiswarm(CrossValidated):
         )
 
 
-def _settles(options: Options) -> bool:
+def _settles(options: MultiswarmOptions) -> bool:
     """Whether nearly the best Brier score will do. A budget asks for the very best within it."""
     names = options.objective_names
     return names[-1] == "brier" and options.budget is None and not front.own_objectives(names)
 
 
-def _price_and_loss(options: Options) -> tuple[str, str]:
+def _price_and_loss(options: MultiswarmOptions) -> tuple[str, str]:
     return "items" if options.costs is None else "cost", options.objective_names[-1]
 
 

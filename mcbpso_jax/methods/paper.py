@@ -5,16 +5,18 @@ Selection with Imbalanced Health Data in Survey Research".
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
 from mcbpso_jax import swarm
+from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.problem import Problem
 from mcbpso_jax.forms.cutoff import paper_threshold
 from mcbpso_jax.methods.base import OwnCutOff, Phrases
-from mcbpso_jax.methods.cross_validated import CrossValidated
-from mcbpso_jax.methods.task import Options
+from mcbpso_jax.methods.cross_validated import CrossValidated, LearnerOptions
+from mcbpso_jax.options import ESTIMATE, SEARCH, SWITCH, option
 
 
 def _threshold(evaluator: Any, problem: Problem, mask: np.ndarray) -> float:
@@ -22,7 +24,19 @@ def _threshold(evaluator: Any, problem: Problem, mask: np.ndarray) -> float:
     return paper_threshold(problem.y, scores, problem.weights, problem.min_sensitivity)
 
 
-class Paper(CrossValidated):
+@dataclass(frozen=True, kw_only=True)
+class PaperOptions(LearnerOptions):
+    """The options of `paper`."""
+
+    literal_crowding: bool = option(
+        False, SWITCH, SEARCH, "Lead with the most crowded forms, as the paper's text reads."
+    )
+    paper_cut_off: bool = option(
+        False, SWITCH, ESTIMATE, "Use the paper's own cut-off, which finds fewer new cases."
+    )
+
+
+class PaperMethod(CrossValidated[PaperOptions]):
     """The published swarm on redundancy and a Super Learner's partial AUC."""
 
     name = "paper"
@@ -33,7 +47,7 @@ class Paper(CrossValidated):
         "smote": "plain",
         "rules": False,
     }
-    accepts = ("learner", "smote", "patience", "literal_crowding", "paper_cut_off")
+    options = PaperOptions
     shows_fold_mean = True
     cut_off = OwnCutOff(
         kind="paper",
@@ -44,10 +58,14 @@ class Paper(CrossValidated):
         "fall short.",
     )
 
-    def default_objectives(self, options: Options) -> tuple[str, ...]:
+    def check(self, options: PaperOptions) -> None:
+        if options.literal_crowding and options.optimizer is not None:
+            raise InputError("literal_crowding is an option of the method's own optimiser, not of another.")
+
+    def default_objectives(self, options: PaperOptions) -> tuple[str, ...]:
         return ("redundancy", "pauc") if options.costs is None else ("redundancy", "cost", "pauc")
 
-    def optimizer(self, options: Options) -> swarm.Paper:
+    def optimizer(self, options: PaperOptions) -> swarm.Paper:
         return swarm.Paper(literal_crowding=options.literal_crowding)
 
     def describe(self, settings: Mapping[str, Any], words: Phrases) -> str:

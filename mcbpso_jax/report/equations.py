@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.forms.form import Form
 from mcbpso_jax.forms.scorecard import read_card
+from mcbpso_jax.forms.screening import ScreeningForm
 from mcbpso_jax.report.source import Source, screening_result
 from mcbpso_jax.survey import Item
 
@@ -56,7 +56,7 @@ def equation(source: Source, form: str | None = None) -> Equation:
     return Equation(0, [(t.leaf, [Term(*row) for row in t.rows()]) for t in read_card(chosen)])
 
 
-def _unstandardised(form: Form) -> Equation:
+def _unstandardised(form: ScreeningForm) -> Equation:
     """Each question's first answer, or its least number or 0, adds nothing; the constant has the rest."""
     model: Any = form.model
     coef, constant, terms = np.asarray(model.coef, float), float(model.intercept), []

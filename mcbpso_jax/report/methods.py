@@ -4,12 +4,12 @@ from mcbpso_jax.forms.cutoff import NEARLY_FREE
 from mcbpso_jax.learners.models import MODELS
 from mcbpso_jax.methods import get_method
 from mcbpso_jax.methods.base import Phrases
+from mcbpso_jax.outcomes.base import Findings
+from mcbpso_jax.outcomes.screening.record import ScreeningRecord
 from mcbpso_jax.report import scale_methods
 from mcbpso_jax.report.source import Source, result_of
 from mcbpso_jax.report.wording import case_words, figures, level, percent, series
 from mcbpso_jax.structs import plain
-from mcbpso_jax.study.result import Result
-from mcbpso_jax.study.saving.schema import Record
 from mcbpso_jax.survey.notes import count, listing
 from mcbpso_jax.swarm.optimizers import OPTIMIZERS
 
@@ -36,8 +36,6 @@ _LOWERED = (
     "of a point of specificity and the risk stayed above the prevalence, and in any event until nobody with "
     "a risk above 50% was cleared."
 )
-# The versions whose cut-offs kept the floor and went no further.
-_FLOOR_ALONE = "0.1."
 
 
 def methods_paragraph(source: Source) -> str:
@@ -46,7 +44,7 @@ def methods_paragraph(source: Source) -> str:
     return _PARAGRAPHS[result.contents.purpose](result)
 
 
-def _screening(result: Result) -> str:
+def _screening(result: Findings) -> str:
     record = result.contents
     parts = (_data(record, case_words(result.form().outcome)), _search(record), _choice(record))
     return " ".join((*parts, _cut_off(record), _evaluation(record), _software(record)))
@@ -55,7 +53,7 @@ def _screening(result: Result) -> str:
 _PARAGRAPHS = {"screening": _screening, "scale": scale_methods.paragraph}
 
 
-def _data(record: Record, case: str) -> str:
+def _data(record: ScreeningRecord, case: str) -> str:
     data = record.data
     who = f" who met the rule {data.where}" if data.where else ""
     weights = " Sampling weights were used in fitting and evaluation." if data.weighted else ""
@@ -68,7 +66,7 @@ def _data(record: Record, case: str) -> str:
     )
 
 
-def _search(record: Record) -> str:
+def _search(record: ScreeningRecord) -> str:
     settings = record.settings
     aims = series(_AIMS.get(name, f"an objective of our own ({name})") for name in settings.objectives)
     size = f"{settings.n_particles:,} particles"
@@ -82,10 +80,8 @@ def _search(record: Record) -> str:
         if learner in MODELS
         else f"a learner of our own ({learner.removeprefix('custom: ')})"
     )
-    words = Phrases(size, length, aims, model)
-    method = get_method(settings.method).describe(
-        plain(settings) | {"release": record.versions["mcbpso-jax"]}, words
-    )
+    words = Phrases(size, length, aims, model, record.as_made)
+    method = get_method(settings.method).describe(plain(settings), words)
     return f"{method}{_optimizer(settings.optimizer)} {scored}"
 
 
@@ -101,7 +97,7 @@ def _optimizer(name: str | None) -> str:
     return f" In place of the method's own optimiser, subsets were proposed by {title}."
 
 
-def _choice(record: Record) -> str:
+def _choice(record: ScreeningRecord) -> str:
     settings, limits = record.settings, []
     if settings.max_items is not None:
         limits.append(f"have at most {count(settings.max_items, 'question')}")
@@ -115,7 +111,7 @@ def _choice(record: Record) -> str:
     return (f"Forms had to {series(limits)}. " if limits else "") + rule
 
 
-def _cut_off(record: Record) -> str:
+def _cut_off(record: ScreeningRecord) -> str:
     settings = record.settings
     floor = level(settings.min_sensitivity)
     held_out = record.folds or record.cut_off_folds
@@ -124,7 +120,7 @@ def _cut_off(record: Record) -> str:
     )
     if settings.paper_cut_off and (own := get_method(settings.method).cut_off):
         return f"{own.description.format(floor=floor)} {risks}"
-    lowered = "" if record.versions["mcbpso-jax"].startswith(_FLOOR_ALONE) else f" {_LOWERED}"
+    lowered = record.as_made.get("lowering", f" {_LOWERED}")
     if not held_out:
         return (
             f"The cut-off was set for a sensitivity of {floor} on the development rows, uncorrected."
@@ -141,7 +137,7 @@ def _cut_off(record: Record) -> str:
     )
 
 
-def _evaluation(record: Record) -> str:
+def _evaluation(record: ScreeningRecord) -> str:
     data, floor = record.data, level(record.settings.min_sensitivity)
     if record.estimate is None:
         return "Performance was not estimated."
@@ -168,7 +164,7 @@ def _evaluation(record: Record) -> str:
     )
 
 
-def _software(record: Record) -> str:
+def _software(record: ScreeningRecord) -> str:
     versions = dict(record.versions)
     own = versions.pop("mcbpso-jax")
     others = ", ".join(f"{name} {version}" for name, version in versions.items())

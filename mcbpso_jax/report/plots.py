@@ -89,7 +89,7 @@ def plot_item_scores(source: Source, ax: Axes | None = None, *, most: int = 25) 
 def _performance(source: Source, burden: str, measure: str | None) -> Chart:
     result = result_of(source)
     chart: Any = {"screening": tradeoffs.performance, "scale": scales.performance}[result.contents.purpose]
-    return chart(result.contents, burden, measure or result.purpose.shown_measures[0])
+    return chart(result.contents, burden, measure or result.outcome.shown_measures[0])
 
 
 def _estimate(source: Source, form: str | None) -> Assessment:

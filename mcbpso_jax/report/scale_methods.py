@@ -1,18 +1,18 @@
 """A scale study's methods paragraph."""
 
 from mcbpso_jax.evaluation.sampling import LEVEL
+from mcbpso_jax.fitness.totals import SCORINGS
+from mcbpso_jax.outcomes.base import Findings
+from mcbpso_jax.outcomes.scale.record import ScaleRecord
+from mcbpso_jax.outcomes.scale.words import FULL_BLANKS
 from mcbpso_jax.report.wording import series
-from mcbpso_jax.scales.schema import ScaleRecord
-from mcbpso_jax.scales.scorers import SCORINGS
-from mcbpso_jax.scales.words import FULL_BLANKS
-from mcbpso_jax.study.result import Result
 from mcbpso_jax.survey.notes import count, listing
 
 _BURDENS = {"items": "length"}
 
 
-def paragraph(result: Result) -> str:
-    record: ScaleRecord = result.contents  # type: ignore[assignment]
+def paragraph(result: Findings) -> str:
+    record: ScaleRecord = result.contents
     software = (
         f"The study used mcbpso-jax {record.versions['mcbpso-jax']}, with the seed {record.settings.seed}."
     )

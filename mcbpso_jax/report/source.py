@@ -4,33 +4,34 @@ from typing import Protocol
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.evaluation.figures import Assessment
-from mcbpso_jax.study.result import Result
-from mcbpso_jax.study.saving.schema import Member, Record
+from mcbpso_jax.outcomes.base import Findings
+from mcbpso_jax.outcomes.screening.outcome import screening_only
+from mcbpso_jax.outcomes.screening.record import ScreeningMember, ScreeningRecord
 
 
 class Fitted(Protocol):
     """A fitted selector."""
 
-    result_: Result
+    result_: Findings
 
 
-type Source = Result | Fitted
+type Source = Findings | Fitted
 
 
-def result_of(source: Source) -> Result:
+def result_of(source: Source) -> Findings:
     """The result itself, or that of a fitted selector."""
     result = getattr(source, "result_", source)
-    if not isinstance(result, Result):
+    if not isinstance(result, Findings):
         raise InputError(
             f"This needs a fitted selector or a result, not a {type(source).__name__} without one."
         )
     return result
 
 
-def screening_result(source: Source) -> Result:
+def screening_result(source: Source) -> Findings:
     """`result_of`, for what can be drawn of a screening study alone."""
     result = result_of(source)
-    result.purpose.allow("This figure or equation")
+    screening_only(result, "This figure or equation")
     return result
 
 
@@ -41,6 +42,6 @@ def held_out[T](part: T | None) -> T:
     return part
 
 
-def estimate_of(record: Record, member: Member) -> Assessment | None:
+def estimate_of(record: ScreeningRecord, member: ScreeningMember) -> Assessment | None:
     """A form's full held-out account, if the result has one."""
     return record.estimate if member.id == record.recommended else member.estimate or None

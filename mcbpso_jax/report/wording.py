@@ -8,8 +8,7 @@ from mcbpso_jax.evaluation.figures import Assessment, WithIntervals
 from mcbpso_jax.evaluation.wording import DASH
 from mcbpso_jax.evaluation.wording import level as level
 from mcbpso_jax.evaluation.wording import percent as percent
-from mcbpso_jax.study.saving.schema import SavedSettings
-from mcbpso_jax.survey import Item, Outcome, parse_rule
+from mcbpso_jax.survey import Item, Target, parse_rule
 from mcbpso_jax.survey.cells import key, number_of
 
 MEASURES = {
@@ -38,7 +37,7 @@ def measure_title(name: str, start: float) -> str:
     return f"{MEASURES[name]} (sensitivity {_band(start)})" if name == "pauc" else MEASURES[name]
 
 
-def objective_title(name: str, settings: SavedSettings) -> str:
+def objective_title(name: str, settings: Any) -> str:
     """An objective's name, with its bands if it has any."""
     if name == "two_way_pauc":
         bands = (
@@ -101,14 +100,14 @@ def series(parts: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def case_words(outcome: Outcome) -> str:
+def case_words(outcome: Target) -> str:
     """What makes a case, such as "decay is Yes"."""
     if _is_condition(outcome):
         return outcome.name
     return f"{outcome.name} is {_case_answer(outcome)}"
 
 
-def who_is_a_case(outcome: Outcome) -> str:
+def who_is_a_case(outcome: Target) -> str:
     """The same by the outcome's label, to follow "A case is anyone"."""
     answer = _case_answer(outcome)
     if _is_condition(outcome) and outcome.label == outcome.name:
@@ -118,18 +117,18 @@ def who_is_a_case(outcome: Outcome) -> str:
     return f"whose “{outcome.label}” is recorded as “{answer}”"
 
 
-def outcome_title(outcome: Outcome) -> str:
+def outcome_title(outcome: Target) -> str:
     """What is screened for. A column such as "class" says little without the answer that makes a case."""
     answer = _case_answer(outcome)
     says_no_more = key(answer) in _YES or number_of(answer) is not None
     return outcome.label if says_no_more else f"{outcome.label}: {answer}"
 
 
-def _case_answer(outcome: Outcome) -> str:
+def _case_answer(outcome: Target) -> str:
     return dict(outcome.value_labels).get(key(outcome.positive), outcome.positive)
 
 
-def _is_condition(outcome: Outcome) -> bool:
+def _is_condition(outcome: Target) -> bool:
     """Whether the outcome's name says what a case is, as that of a rule such as "total >= 10" does."""
     return outcome.positive == "1" and any(sign in outcome.name for sign in "<>=")
 

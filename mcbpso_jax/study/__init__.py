@@ -1,1 +1,1 @@
-"""One whole study: methods, outer folds, cut-offs, forms and the saved result."""
+"""One whole study, of any outcome: running it, saving it, and going back to it."""

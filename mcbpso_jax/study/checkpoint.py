@@ -4,9 +4,10 @@ import hashlib
 import json
 import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
@@ -14,9 +15,9 @@ import numpy as np
 from mcbpso_jax import __version__
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.devices import is_first_process
+from mcbpso_jax.outcomes.settings import StudySettings
 from mcbpso_jax.structs import plain, typed
 from mcbpso_jax.study.own_table import with_items
-from mcbpso_jax.study.settings import StudySettings
 from mcbpso_jax.survey import Survey
 from mcbpso_jax.survey.digest import FOR_NEW_ROWS, TableDigest, as_digested, digest_of
 from mcbpso_jax.survey.files.drafts import replacing
@@ -32,7 +33,20 @@ _START_AGAIN = (
 _OWN = re.compile(r"search-\d+\.npz|\.draft-\d+-.+")
 
 
-def identity(survey: Survey, settings: StudySettings) -> dict[str, Any]:
+class Identity(NamedTuple):
+    """What tells a study from any other: all that is `decisive` for its result, its items, and its table."""
+
+    decisive: dict[str, Any]
+    items: Sequence[str]
+    table: TableDigest
+
+
+def identify(survey: Survey, settings: StudySettings) -> Identity:
+    """The identity of a study under resolved settings."""
+    return Identity(decisive(survey, settings), survey.names, digest_of(survey))
+
+
+def decisive(survey: Survey, settings: StudySettings) -> dict[str, Any]:
     """Everything that decides a study's result."""
     record = plain(settings.to_dict())
     del record["devices"]
@@ -109,10 +123,10 @@ def remove_checkpoint(directory: Path) -> None:
 class Checkpoint:
     """One snapshot for each swarm of a study. All else is recomputed, and comes out the same."""
 
-    def __init__(self, directory: Path, survey: Survey, settings: StudySettings, *, resume: bool) -> None:
+    def __init__(self, directory: Path, identity: Identity, *, resume: bool) -> None:
         self._folder = directory / FOLDER
-        self._identity = identity(survey, settings)
-        self._table = {"items": survey.names, "table": plain(digest_of(survey))}
+        self._identity = identity.decisive
+        self._table = {"items": identity.items, "table": plain(identity.table)}
         self._began = time.monotonic()
         self._saved_at: dict[int, float] = {}
         self._resumed = resume and has_checkpoint(directory)

@@ -1,7 +1,10 @@
 """Pricing afterwards: the second stage of Ali and others, for subsets from any search."""
 
 import math
+import os
 from collections.abc import Sequence
+from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -9,11 +12,37 @@ import pandas as pd
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.objectives import MEASURES, sign
 from mcbpso_jax.structs import plain
-from mcbpso_jax.study.result import Result
-from mcbpso_jax.survey import Data, read_table, split_names
+from mcbpso_jax.study.result import Result, Source, opened
+from mcbpso_jax.survey import Data, Table, read_table, split_names
 from mcbpso_jax.survey.costs import CostSource, CostTable, read_costs
 from mcbpso_jax.survey.names import Names
 from mcbpso_jax.swarm.pareto import on_front
+
+
+def price(
+    source: Source | Data,
+    costs: CostSource | None = None,
+    *,
+    budget: float | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """Price a result's forms, or any list of subsets, cheapest first, and mark those that another beats.
+
+    Args:
+        source: a result, a fitted estimator or a result's folder. Or a file or a DataFrame of subsets, with
+            the column `items` (names separated by ";"), and perhaps `id` and a measure such as `error`.
+        costs: a file, a DataFrame or a mapping. Default: those that the result was run with.
+        budget: adds the column `within_budget`.
+        encoding: of the text files. Default: UTF-8.
+    """
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    if path is not None and not path.exists():
+        raise InputError(f"There is no file or folder {path}.")
+    if not (isinstance(source, pd.DataFrame | Table) or (path and not path.is_dir())):
+        return price_result(opened(source), costs, budget=budget, encoding=encoding)
+    if costs is None:
+        raise InputError("A list of subsets needs a cost table. Name one with --costs.")
+    return price_list(cast(Data, source), costs, budget=budget, encoding=encoding)
 
 
 def undominated(cost: np.ndarray, loss: np.ndarray) -> np.ndarray:
@@ -107,7 +136,7 @@ def price_result(
     settings, members = result.contents.settings, result.contents.front
     if costs is None and settings.costs is None:
         raise InputError("The result was run without costs. Name a cost table with --costs.")
-    measure = settings.ranking
+    measure = result.contents.ranking
     priced = price_subsets(
         [member.items for member in members],
         CostTable.from_dict(plain(settings.costs)) if costs is None else _table(result, costs, encoding),
@@ -116,7 +145,7 @@ def price_result(
         budget=budget,
     ).rename(columns={measure: f"search_{measure}"})
     priced.insert(0, "id", [member.id for member in members])
-    shown = measure if measure in ("error", "auc") else result.purpose.shown_measures[0]
+    shown = measure if measure in ("error", "auc") else result.outcome.shown_measures[0]
     if any(member.held_out for member in members):
         priced[f"held_out_{shown}"] = np.array([getattr(m.held_out, shown, None) for m in members], float)
     return priced.sort_values("cost", kind="stable", ignore_index=True)

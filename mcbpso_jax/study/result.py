@@ -1,140 +1,167 @@
-"""A finished study: its record and its forms."""
+"""A finished study, and its whole folder: its own files, those that are drawn from them, and its exports."""
 
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import pandas as pd
-from msgspec import ValidationError
-from msgspec.structs import replace
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.forms.form import Form
+from mcbpso_jax.formats import FORMATS
 from mcbpso_jax.learners.models.own_learner import OwnLearnerModel
-from mcbpso_jax.structs import plain, typed
-from mcbpso_jax.study.purpose import get_purpose, purpose_of
-from mcbpso_jax.study.saving import storage
-from mcbpso_jax.study.saving.schema import Member, Record, StudyRecord
-from mcbpso_jax.study.saving.versions import migrate
-from mcbpso_jax.survey.notes import tell
+from mcbpso_jax.outcomes import get_outcome
+from mcbpso_jax.outcomes.base import Findings
+from mcbpso_jax.outcomes.record import Record
+from mcbpso_jax.report import render_report
+from mcbpso_jax.report.source import Fitted, result_of
+from mcbpso_jax.study import storage
+from mcbpso_jax.study.locks import is_writer, locked
+from mcbpso_jax.study.migrations import migrate
+from mcbpso_jax.survey import csv_bytes, join_names
+from mcbpso_jax.survey.files.drafts import protect_inputs, remove_drafts
 
-SHOWN_MEASURES = ("pauc", "auc", "sensitivity", "specificity", "ppv", "npv", "referred")
-_FIELDS = ("id", "items", "length", "redundancy", "cost", "relative_cost", "search_scores", "threshold")
-# A saved folder holds the report and the exports, which lie above this layer. So its writer is named here,
-# and not imported.
-_WRITER = "mcbpso_jax.export.result_folder:save_result"
+EXPORTS = "export"
 
 
-class Result:
-    """What a study found.
+class Result(Findings):
+    """What a study found: a front of forms, one of them recommended, and the evidence for each.
+
+    It comes from `select`, `shorten`, `load_result` or an estimator's `result_`. Where a method takes `form`,
+    that is an id such as "F3", and by default the recommended form's.
 
     Attributes:
+        forms: each fitted form, by id.
         contents: what result.json holds, typed. `record`, `member` and `estimate` give copies as dicts.
-        purpose: what its forms are for. The types of `contents` and of the forms are that purpose's.
-        forms: each form of the front, by id.
-        learner: the study's learner, with which further forms are fitted, if it is the user's own.
         revisions: for each folder that this result was loaded from or saved in, what that then held.
     """
 
     def __init__(
-        self, record: Record | Mapping[str, Any], forms: Mapping[str, Form], learner: Any = None
+        self, record: Record | Mapping[str, Any], forms: Mapping[str, Any], learner: Any = None
     ) -> None:
-        given = record if isinstance(record, StudyRecord) else migrate(dict(record))
-        self.purpose = purpose_of(given) if isinstance(given, dict) else get_purpose(given.purpose)
-        self.contents: Record = _checked(given, self.purpose.record)
-        self.forms, self.learner = dict(forms), learner
-        self.revisions: dict[Path, str | None] = {}
-
-    def __repr__(self) -> str:
-        return f"<Result: {len(self.forms)} forms; recommended {self.recommended}: {self.form().items}>"
-
-    @property
-    def record(self) -> dict[str, Any]:
-        """The contents of result.json."""
-        return plain(self.contents)
-
-    @property
-    def recommended(self) -> str:
-        """The id of the recommended form."""
-        return self.contents.recommended
-
-    @property
-    def estimate(self) -> dict[str, Any] | None:
-        """Held-out performance of the procedure that chose the recommended form; None without outer folds."""
-        return plain(self.contents.estimate)
-
-    @property
-    def front(self) -> pd.DataFrame:
-        """One row for each form. `held_out_*` come from the outer folds; `search_scores` are optimistic."""
-        return pd.DataFrame(
-            {field: member[field] for field in _FIELDS if field in member}
-            | {"recommended": member["id"] == self.recommended, "origin": member["origin"]}
-            | {
-                f"held_out_{name}": member["held_out"][name]
-                for name in self.purpose.shown_measures
-                if member["held_out"]
-            }
-            for member in plain(self.contents.front)
+        given = record if isinstance(record, Record) else migrate(dict(record))
+        super().__init__(
+            get_outcome(given["purpose"] if isinstance(given, dict) else given.purpose), given, forms, learner
         )
-
-    def entry(self, form: str | None = None) -> Member:
-        """A form's entry in the front. Default: the recommended form."""
-        wanted = self.recommended if form is None else str(form).upper()
-        for member in self.contents.front:
-            if member.id == wanted:
-                return member
-        raise InputError(f"There is no form {form!r}. The forms are {', '.join(self.forms)}.")
-
-    def member(self, form: str | None = None) -> dict[str, Any]:
-        """`entry` as a dict."""
-        return plain(self.entry(form))
-
-    def form(self, form: str | None = None) -> Form:
-        """A form by its id. Default: the recommended form."""
-        return self.forms[self.entry(form).id]
-
-    def predict(self, data: Any, form: str | None = None, **options: Any) -> pd.DataFrame:
-        """The table of `Form.predict`, whose options it takes. Its warnings are raised as Python warnings."""
-        predictions = self.form(form).predict(data, **options)
-        tell(predictions.notes)
-        return predictions.table
-
-    def next_id(self, prefix: str) -> str:
-        """The first free id with this prefix."""
-        return f"{prefix}{1 + sum(other.startswith(prefix) for other in self.forms)}"
-
-    def add(self, prefix: str, member: Member | Mapping[str, Any], form: Form) -> str:
-        """Put a further form on the front, and return its id: the next free one with `prefix`."""
-        return self.put(self.next_id(prefix), member, form)
-
-    def put(self, name: str, member: Member | Mapping[str, Any], form: Form) -> str:
-        """Put a form on the front under this id, in the place of any that has it."""
-        front = {old.id: old for old in self.contents.front}
-        front[name] = _checked(plain(member) | {"id": name}, self.purpose.member)
-        self.contents, self.forms[name] = replace(self.contents, front=list(front.values())), form
-        return name
+        self.revisions: dict[Path, str | None] = {}
 
     def save(self, directory: str | Path, *, overwrite: bool = False) -> None:
         """Write result.json, front.csv, report.html and the forms. An earlier result needs `overwrite`.
 
         A folder that has changed since this result was loaded from it, or saved in it, is refused.
         """
-        resolve_name(_WRITER)(self, Path(directory), overwrite)
+        directory = Path(directory)
+        if not is_writer():
+            return
+        storage.check_writable(directory)
+        storage.check_saveable(self.contents, self.forms)
+        with locked(directory):
+            if not overwrite:
+                storage.check_vacant(directory)
+            present, known = storage.revision(directory), self.revisions.get(directory.resolve())
+            if present and known and present != known:
+                raise InputError(
+                    f"{directory} has changed since this result was loaded from it or saved there, and "
+                    "saving "
+                    "would undo that. Load it again and repeat your changes, or save in another folder."
+                )
+            obsolete = []
+            if present and not known:
+                obsolete = [path for path, own in _exports(directory, self).items() if not own]
+            views = {
+                storage.FRONT: csv_bytes(_flat_front(self)),
+                storage.REPORT: render_page(self, directory, obsolete),
+            }
+            storage.write(directory, self.contents, self.forms, views, obsolete)
+            remove_drafts(directory / EXPORTS)
+            self.revisions[directory.resolve()] = storage.revision(directory)
 
 
-def load_result(directory: str | Path, learner: Any = None) -> Result:
-    """Open a saved result. If its study used a learner of your own, its forms need that again to score."""
+# A result, a fitted estimator, or the folder of a saved result.
+type Source = Result | Fitted | str | os.PathLike[str]
+
+
+def load_result(directory: str | os.PathLike[str], learner: Any = None) -> Result:
+    """Open a result that any version of mcbpso-jax saved.
+
+    Args:
+        directory: its folder.
+        learner: the learner of your own that its study used, if any. Its forms need that again to score.
+    """
     record, forms, revision = storage.read(Path(directory), learner)
-    if learner is not None and not any(isinstance(form.model, OwnLearnerModel) for form in forms.values()):
+    models = (getattr(form, "model", None) for form in forms.values())
+    if learner is not None and not any(isinstance(model, OwnLearnerModel) for model in models):
         raise InputError(f"The study in {directory} used no learner of your own. Load it without one.")
     result = Result(record, forms, learner)
     result.revisions[Path(directory).resolve()] = revision
     return result
 
 
-def _checked(value: Any, kind: type) -> Any:
-    try:
-        return typed(value, kind)
-    except ValidationError as error:
-        raise InputError(f"This is not a result's {kind.__name__.lower()}: {error}.") from error
+def opened(source: Source) -> Any:
+    """The result that a source is, holds or names."""
+    return load_result(source) if isinstance(source, str | os.PathLike) else result_of(source)
+
+
+@contextmanager
+def holding(directory: Path, *inputs: object, on_wait: Callable[[], None] | None = None) -> Iterator[Result]:
+    """The result in a folder, which nobody else can change until the block ends. It may hold no input."""
+    storage.require_result(directory)
+    storage.check_writable(directory)
+    protect_inputs(storage.own_files(directory), inputs)
+    with locked(directory, on_wait=on_wait):
+        yield load_result(directory)
+
+
+@contextmanager
+def changing(source: Source, *inputs: object) -> Iterator[Result]:
+    """A source's result, to add forms to. A folder's is saved there when the block ends."""
+    if not isinstance(source, str | os.PathLike):
+        yield opened(source)
+        return
+    with holding(Path(source), *inputs) as result:
+        yield result
+        result.save(Path(source), overwrite=True)
+
+
+def render_page(result: Result, directory: Path, obsolete: Collection[Path] = ()) -> bytes:
+    """The report, with links to the files in export/ that belong to the result's scorecards."""
+    links: dict[str, dict[str, str]] = {}
+    for name in (name for name, form in result.forms.items() if form.is_card):
+        for kind in FORMATS.values():
+            if (path := kind.path(directory / EXPORTS, name)).is_file() and path not in obsolete:
+                links.setdefault(name, {})[kind.name] = f"{EXPORTS}/{path.name}"
+    return render_report(result, links).encode()
+
+
+def replaced_files(directory: Path) -> list[Path]:
+    """The files that a new result in this folder would replace or remove."""
+    return [*storage.own_files(directory), *_exports(directory)]
+
+
+def _exports(directory: Path, result: Result | None = None) -> dict[Path, bool]:
+    """The files in export/ that `export` named, and whether each is just what `result` would write."""
+    if not (directory / EXPORTS).is_dir():
+        return {}
+    # Scorecards are known by their ids even where the record that listed them is damaged or gone.
+    names = {name for path in (directory / EXPORTS).glob("*") for name in re.findall(r"[SA]\d+", path.name)}
+    with suppress(InputError):
+        names |= {name for name, form in storage.read(directory)[1].items() if form.is_card}
+    found = {}
+    for name in names:
+        for kind in FORMATS.values():
+            if (path := kind.path(directory / EXPORTS, name)).is_file():
+                found[path] = (
+                    result is not None
+                    and name in result.forms
+                    and path.read_bytes() == kind.render(result, name)[0]
+                )
+    return found
+
+
+def _flat_front(result: Result) -> pd.DataFrame:
+    table = result.front
+    scores = pd.DataFrame(table.pop("search_scores").tolist())
+    scores = scores.drop(columns=["items", "redundancy", "cost"], errors="ignore")
+    return table.assign(items=table["items"].map(join_names)).join(scores.add_prefix("search_"))

@@ -1,49 +1,39 @@
 """A whole study: outer folds that repeat everything, then the final search on all rows."""
 
-from collections.abc import Iterator
+import platform
+from collections.abc import Sequence
 from functools import partial
-from itertools import batched, chain
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from mcbpso_jax.fitness.devices import use_devices
-from mcbpso_jax.fitness.folds import assign_folds
+from mcbpso_jax import __version__
+from mcbpso_jax.fitness import devices
 from mcbpso_jax.fitness.guide.threads import one_thread
-from mcbpso_jax.study.checkpoint import Checkpoint, as_checkpointed
-from mcbpso_jax.study.limits import check_limits
-from mcbpso_jax.study.purpose import get_purpose
+from mcbpso_jax.methods.search import Shortlist, search_each
+from mcbpso_jax.methods.watch import Progress, Watch
+from mcbpso_jax.outcomes import get_outcome
+from mcbpso_jax.outcomes.base import Fold, Outcome
+from mcbpso_jax.outcomes.record import NO_ESTIMATE, Iteration, table_fields
+from mcbpso_jax.outcomes.screening.settings import Settings
+from mcbpso_jax.outcomes.settings import StudySettings, check_limits
+from mcbpso_jax.study.checkpoint import Checkpoint, Identity, as_checkpointed, identify
+from mcbpso_jax.study.migrations import FORMAT_VERSION
 from mcbpso_jax.study.result import Result
-from mcbpso_jax.study.schedule import in_batches, made_ahead, prepared_together
-from mcbpso_jax.study.search import Prepared, padding_for, prepare_searches, run_searches
-from mcbpso_jax.study.searched import Split
-from mcbpso_jax.study.settings import Settings, StudySettings
-from mcbpso_jax.study.watch import Progress, Watch
 from mcbpso_jax.survey import Survey
 from mcbpso_jax.survey.notes import tell
 from mcbpso_jax.swarm.jobs import FIRST_ROUNDS
+
+_LIBRARIES = ("jax", "optax", "numpy", "scipy", "pandas", "scikit-learn")
 
 
 def prepare[S: StudySettings](survey: Survey, settings: S) -> S:
     """The settings resolved, once it is certain that they can be run on this survey."""
     settings = settings.resolve(survey)
-    get_purpose(settings.purpose).check(survey, settings)
+    get_outcome(settings.purpose).check(survey, settings)
     check_limits(survey, settings)
     settings.effort.check_room(len(survey.items), min(settings.effort.n_iterations, FIRST_ROUNDS))
     return settings
-
-
-def outer_splits(survey: Survey, settings: StudySettings) -> Iterator[Split]:
-    """Each outer fold of each repeat in turn. With none, the folds in which the cut-offs are set."""
-    if not (folds := get_purpose(settings.purpose).fold_count(survey, settings)):
-        return
-    for repeat_seed in settings.repeat_seeds:
-        fold_of = assign_folds(survey.y, survey.groups, folds, repeat_seed)
-        seeds = np.random.SeedSequence(repeat_seed).generate_state(folds) // 2
-        for fold, seed in enumerate(seeds.tolist()):
-            rows = np.flatnonzero(fold_of == fold)
-            yield Split(survey.take(np.flatnonzero(fold_of != fold)), survey.take(rows), rows, seed)
 
 
 def run_study(
@@ -54,52 +44,76 @@ def run_study(
     checkpoints: str | Path | None = None,
     resume: bool = False,
 ) -> Result:
-    """Find a front of forms, and estimate how they will do on new people.
+    """Find a front of forms in a table that is read already, and estimate how they will do on new people.
+
+    `select` and `shorten` read the table and call this. Warnings about the table or the result are raised
+    as `DataWarning`.
 
     Args:
-        settings: they say what kind of study it is. Default: screening, by the default method.
+        survey: from `load_survey` or `load_scale`.
+        settings: `Settings` or `ScaleSettings`, to match. Default: screening, by the default method.
+        progress: is told the stage in words, and the share of the study that is done.
         checkpoints: a folder in which to keep the searches' state as they run.
         resume: go on from the state in that folder. The result is that of an unbroken run.
-
-    What the command line would warn of, in the table or in the result, is raised as a `DataWarning`.
     """
     settings = settings or Settings()
     survey = settings.candidates(survey)
     if checkpoints and resume:
         survey = as_checkpointed(survey, Path(checkpoints))
-    settings, purpose = prepare(survey, settings), get_purpose(settings.purpose)
-    n_folds = purpose.fold_count(survey, settings) * settings.repeats
+    settings, outcome = prepare(survey, settings), get_outcome(settings.purpose)
     tell(survey.notes)
     # The devices and the host's own threads use the cores. BLAS's would only take turns with them.
-    with use_devices(settings.devices), one_thread():
-        checkpoint = Checkpoint(Path(checkpoints), survey, settings, resume=resume) if checkpoints else None
-        watch, pad_to = (
-            Watch(n_folds, progress, checkpoint, bool(settings.outer_folds)),
-            padding_for(survey, settings),
+    with devices.use_devices(settings.devices), one_thread():
+        identity, splits = identify(survey, settings), list(outcome.splits(survey, settings))
+        checkpoint = Checkpoint(Path(checkpoints), identity, resume=resume) if checkpoints else None
+        # Every search is padded to the whole table, so that all share their compiled programs.
+        whole = outcome.encode(survey, settings)[1]
+        parts = [*((split.training, split.seed) for split in splits), (survey, settings.seed)]
+
+        def keep(number: int, found: Shortlist) -> Any:
+            return (
+                found if number == len(splits) else outcome.try_fold(found, splits[number], settings, number)
+            )
+
+        *folds, final = search_each(
+            settings.procedure,
+            [partial(outcome.task, rows, settings, seed, whole) for rows, seed in parts],
+            keep,
+            whole.X.nbytes,
+            Watch(len(splits), progress, checkpoint, bool(settings.outer_folds)),
         )
-
-        def make_ready(group: tuple[Split, ...]) -> list[tuple[Prepared, Split]]:
-            searches = prepare_searches([(split.training, split.seed) for split in group], settings, pad_to)
-            return list(zip(searches, group, strict=True))
-
-        splits = chain(
-            outer_splits(survey, settings), [Split(survey, survey, np.empty(0, int), settings.seed)]
-        )
-        folds: list[Any] = []
-        together = prepared_together(pad_to.X.nbytes)
-        makers = (partial(make_ready, group) for group in batched(splits, together))
-        with made_ahead(makers, together * pad_to.X.nbytes) as ready:
-            for batch in in_batches(chain.from_iterable(ready)):
-                searches = watch.follow([search for search, _ in batch])
-                for searched, (_, split) in zip(run_searches(searches, settings), batch, strict=True):
-                    if len(folds) == n_folds:
-                        final = searched
-                        break
-                    folds.append(purpose.try_fold(searched, split, len(folds), settings))
-                # A fold's matrices would otherwise stay in memory beside the next ones.
-                del batch, searches, searched
-
-        own_learner = None if isinstance(settings.learner, str) else settings.learner
-        result = Result(*purpose.finish(survey, settings, final, folds), own_learner)
+        result = _conclude(outcome, survey, settings, identity, final, folds)
     tell(result.contents.warnings)
     return result
+
+
+def _conclude(
+    outcome: Outcome,
+    survey: Survey,
+    settings: StudySettings,
+    identity: Identity,
+    final: Shortlist,
+    folds: Sequence[Fold],
+) -> Result:
+    examiner = outcome.examiner(survey, settings, folds)
+    front = outcome.finish_front(final, examiner)
+    recommended = front[final.recommended][0]
+    common: dict[str, Any] = outcome.fold_fields(final, folds) | {
+        "format_version": FORMAT_VERSION,
+        "purpose": settings.purpose,
+        "versions": {"mcbpso-jax": __version__, "python": platform.python_version()}
+        | {name: version(name) for name in _LIBRARIES},
+        "device": devices.describe(),
+        "identity": identity.decisive,
+        "settings": settings.to_dict(),
+        "data": outcome.summarise(survey, settings, table_fields(survey, identity.table)),
+        "evaluations": final.evaluations,
+        "history": [Iteration(**step) for step in final.history],
+        "front": [member for member, _ in front],
+        "recommended": recommended.id,
+        "recommendation_rule": settings.procedure.rule(settings),
+        "estimate": recommended.held_out,
+        "warnings": [] if settings.outer_folds else [NO_ESTIMATE],
+    }
+    record = outcome.record(**common | examiner.record_fields(final, front, common))
+    return Result(record, {member.id: form for member, form in front}, settings.own_learner)

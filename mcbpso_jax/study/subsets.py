@@ -14,11 +14,11 @@ from mcbpso_jax.hardware.processes import replicate
 from mcbpso_jax.hardware.programs import call
 from mcbpso_jax.methods import PAPER
 from mcbpso_jax.methods.task import Task
-from mcbpso_jax.study.checks import check_cases
-from mcbpso_jax.study.inputs import as_frame, binary_outcome, column_owner, named_costs, named_items
-from mcbpso_jax.study.limits import check_limits
-from mcbpso_jax.study.search import make_task
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax.outcomes import SCREENING
+from mcbpso_jax.outcomes.screening.checks import check_cases
+from mcbpso_jax.outcomes.screening.settings import Settings
+from mcbpso_jax.outcomes.settings import check_limits
+from mcbpso_jax.study.arrays import as_frame, binary_outcome, column_owner, named_costs, named_items
 from mcbpso_jax.survey import Reading, Survey, survey_from_arrays
 from mcbpso_jax.survey.notes import tell
 from mcbpso_jax.swarm import make_limits
@@ -129,7 +129,7 @@ def score_subsets(
         masks = _by_item(masks, owner, len(survey.items))
     elif masks.shape[1] != len(survey.items):
         raise InputError(f"masks have {masks.shape[1]} bits, but X has {len(owner)} columns.")
-    task = make_task(survey, settings, settings.seed)
+    task = SCREENING.task(survey, settings, settings.seed)
     evaluator = PAPER.evaluator(task)
     if traced:
         return call(_areas, _pure(evaluator, "Tracing").scorer(task.problem.X.shape[1]), masks)
@@ -182,7 +182,7 @@ def _checked(masks: Any) -> np.ndarray:
 
 def _over_columns(survey: Survey, settings: Settings, owner: np.ndarray) -> Task:
     """The survey's task with each item moved to the bit of its first column."""
-    task, n = make_task(survey, settings, settings.seed), len(owner)
+    task, n = SCREENING.task(survey, settings, settings.seed), len(owner)
     items, first = np.unique(owner, return_index=True)
     bit = first[items >= 0]
 

@@ -1,135 +1,93 @@
-"""A saved form on new labelled rows."""
+"""A saved form on new rows."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mcbpso_jax.errors import InputError
-from mcbpso_jax.evaluation.figures import Assessment, Measures
-from mcbpso_jax.evaluation.validation import assess_form, collapse_notes, recalibrate_form
-from mcbpso_jax.evaluation.warnings import warnings_for
-from mcbpso_jax.forms.cutoff import FLAG_EVERYONE, Floor
-from mcbpso_jax.forms.form import FIXED_CUT_OFF
-from mcbpso_jax.structs import plain, typed
-from mcbpso_jax.study.checks import cases_needed
-from mcbpso_jax.study.result import Result
-from mcbpso_jax.study.saving.schema import Member
-from mcbpso_jax.survey import Labelled, Note, Reading, load_labelled
-from mcbpso_jax.survey.notes import count, tell
+from mcbpso_jax.options import refuse_unknown, takes
+from mcbpso_jax.structs import plain
+from mcbpso_jax.study.result import Source, changing, opened
+from mcbpso_jax.survey import Data, Note, Reading
+from mcbpso_jax.survey.notes import tell
+
+# The form settles which items are read, and how.
+OPTIONS = {
+    name: one for name, one in Reading.offered().items() if name not in ("exclude", "blanks", "floor_within")
+}
+_FAMILIAR = Note(
+    "same_rows",
+    "These look like rows that the form was fitted to. If so, the figures are optimistic.",
+    warning=True,
+)
 
 
 @dataclass(frozen=True)
 class Validation:
-    """A form's performance on new rows.
+    """How a form did on new rows.
 
     Attributes:
+        form: its id.
+        evidence: its figures, typed. `estimate` has them as a dict.
+        flow: the rows that were left after each step of reading.
         recalibrated: the id of the new form, if one was asked for.
         expected: what the study's outer folds expected of the form, if they measured it.
     """
 
     form: str
-    assessment: Assessment
+    evidence: Any
     warnings: tuple[Note, ...]
     notes: tuple[Note, ...]
     flow: list[tuple[str, int]]
-    recalibrated: str | None = None
-    expected: Measures | None = None
+    recalibrated: str | None
+    expected: Any
 
     @property
     def estimate(self) -> dict[str, Any]:
-        """The assessment as a dict, with the same fields as a study's estimate."""
-        return plain(self.assessment)
+        """The evidence as a dict, with the same fields as a study's estimate."""
+        return plain(self.evidence)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"estimate" if name == "assessment" else name: value for name, value in plain(self).items()}
+        """All of it as JSON, as `mcbpso validate --out` writes it."""
+        return {"estimate" if name == "evidence" else name: value for name, value in plain(self).items()}
 
 
+@takes(OPTIONS)
 def validate(
-    result: Result,
-    data: Any,
+    result: Source,
+    data: Data,
     target: str | None = None,
     reading: Reading | None = None,
     *,
     form: str | None = None,
     recalibrate: bool = False,
-) -> Any:
-    """Measure a form on labelled rows that played no part in it.
-
-    Only rows within the form's own rule count. With `recalibrate`, a copy of the form with its risks and
-    cut-off set on these rows is added to `result`; the figures returned are still the old form's.
-
-    Returns:
-        A `Validation`, or for a scale's form a `ScaleValidation`.
-    """
-    found = result.purpose.validate(result, data, target, reading or Reading(), form, recalibrate)
-    tell((*found.notes, *found.warnings))
-    return found
-
-
-def validate_screen(
-    result: Result, data: Any, target: str | None, reading: Reading, form: str | None, recalibrate: bool
+    **options: Any,
 ) -> Validation:
-    """`validate` of a screening result."""
-    chosen, member = result.form(form), result.entry(form)
-    if recalibrate and chosen.stopping:
-        raise InputError(FIXED_CUT_OFF)
-    rows = load_labelled(
-        data,
-        chosen.encoder,
-        chosen.outcome,
-        target,
-        reading.within(chosen.where),
-        bands=chosen.within.bands if chosen.within else None,
-        study=Reading.from_dict(plain(result.contents.data.reading)),
-    )
-    put = chosen.as_put(rows.answers)
-    rows = replace(rows, answers=put, notes=tuple(n for n in rows.notes if n not in rows.answers.notes))
-    cases = int(rows.y.sum())
-    needed = cases_needed(5) if recalibrate else 1
-    if min(cases, len(rows.y) - cases) < needed:
-        raise InputError(
-            f"Found {cases} cases and {len(rows.y) - cases} non-cases, and {needed} of each are needed to "
-            f"{'recalibrate' if recalibrate else 'validate'} a form."
+    """Measure a form on rows that played no part in it. Only those within the form's own rule count.
+
+        validate(result, "next_year.csv").estimate["sensitivity"]
+
+    Args:
+        result: a result, a fitted estimator, or a result's folder.
+        data: a file or a DataFrame with the form's items and the outcome. For a scale, with all of its items.
+        target: the outcome's column or rule, if that is not the study's.
+        reading: the options after `recalibrate`, as one object.
+        form: an id. Default: the recommended form.
+        recalibrate: also add a copy of the form with its risks and cut-off set on these rows. The figures are
+            still the old form's.
+    """
+    refuse_unknown(options, OPTIONS, "validate")
+    reading = replace(reading or Reading(), **options)
+    with changing(result, data, *reading.codebooks) if recalibrate else nullcontext(opened(result)) as found:
+        outcome, member = found.outcome, found.entry(form)
+        for name in outcome.unread:
+            if name in OPTIONS and getattr(reading, name):
+                outcome.refuse(f"--{name}")
+        rows = outcome.measure_new(found, member.id, data, target, reading)
+        added = (
+            found.add("R", *(rows.recalibrate or outcome.refuse("--recalibrate"))()) if recalibrate else None
         )
-
-    settings, study = result.contents.settings, result.contents.data
-    assessment = typed(
-        assess_form(chosen, rows, settings.min_sensitivity, settings.seed, reading.versus, member.asked),
-        Assessment,
+    warnings = (*[_FAMILIAR] * rows.familiar, *rows.warnings)
+    tell((*rows.notes, *warnings))
+    return Validation(
+        member.id, rows.evidence, warnings, tuple(rows.notes), list(rows.flow), added, member.held_out
     )
-    warnings = warnings_for(assessment, member.asked or settings.min_sensitivity, study.labels)
-    expected = member.held_out or member.estimate or None
-    warnings += collapse_notes(expected, assessment)
-    if (len(rows.y), cases) in ((study.rows, study.positives), member.recalibrated_on):
-        text = "These look like rows that the form was fitted to. If so, the figures are optimistic."
-        warnings.insert(0, Note("same_rows", text, warning=True))
-    notes = list(dict.fromkeys([*rows.notes, *rows.answers.notes]))
-    if undecided := int(chosen.undecided(rows.answers).sum()):
-        text = f"{count(undecided, 'row')} answered too little to get a verdict; here their scores count."
-        notes.append(Note("undecided", text))
-    # Spelled out, a further rule holds on files that come without their missing codes.
-    where = rows.where if reading.where else chosen.where
-    new_id = _add_recalibrated(result, member, rows, where) if recalibrate else None
-    return Validation(member.id, assessment, tuple(warnings), tuple(notes), list(rows.flow), new_id, expected)
-
-
-def _add_recalibrated(result: Result, member: Member, rows: Labelled, where: str | None) -> str:
-    settings = result.contents.settings
-    floor = Floor(
-        member.asked or settings.min_sensitivity, settings.confidence, exact=member.asked is not None
-    )
-    form = recalibrate_form(result.form(member.id), rows, floor)
-    note = (
-        f"Form {member.id} with its cut-off and risks set again on {len(rows.y):,} new rows. "
-        "Those rows cannot also measure it, so it has no estimate."
-    )
-    if form.threshold == FLAG_EVERYONE:
-        note += " They hold too few cases to keep the sensitivity, so it flags everyone."
-    entry = member.derived(
-        origin="recalibrated",
-        threshold=form.threshold,
-        cut_off="new rows",
-        group_thresholds=form.within and form.within.thresholds,
-        recalibrated_on=(len(rows.y), int(rows.y.sum())),
-        note=note,
-    )
-    return result.add("R", entry, replace(form, where=where))

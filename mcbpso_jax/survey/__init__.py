@@ -12,10 +12,10 @@ from mcbpso_jax.survey.loading.load import load_survey, survey_from_arrays
 from mcbpso_jax.survey.logic.where import matches, rule_verdicts
 from mcbpso_jax.survey.names import Names, join_names, split_names
 from mcbpso_jax.survey.notes import Note
-from mcbpso_jax.survey.outcome import Outcome
 from mcbpso_jax.survey.reading import Reading
 from mcbpso_jax.survey.subgroups import NO_ANSWER, Bands, subgroup_order
 from mcbpso_jax.survey.survey import Survey
+from mcbpso_jax.survey.target import Target
 
 __all__ = [
     "BLANK",
@@ -32,11 +32,11 @@ __all__ = [
     "Labelled",
     "Names",
     "Note",
-    "Outcome",
     "Reading",
     "Responses",
     "Survey",
     "Table",
+    "Target",
     "csv_bytes",
     "inspect_table",
     "join_names",

@@ -2,61 +2,114 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mcbpso_jax.errors import InputError
+from mcbpso_jax.options import (
+    COLUMN,
+    DESIGN,
+    NAMES,
+    READING,
+    RULE,
+    TEXT,
+    Kind,
+    Options,
+    choice,
+    documented,
+    option,
+    refuse_unknown,
+    whole,
+)
+from mcbpso_jax.structs import Struct
 from mcbpso_jax.survey.cells import text_of
 from mcbpso_jax.survey.files.codebooks import CodebookSource, codebook_frame
 from mcbpso_jax.survey.versions import FIRST, LATEST
 
 
+class SavedCodebook(Struct, frozen=True):
+    """A codebook's cells, as a result keeps them."""
+
+    columns: list[Any]
+    data: list[list[Any]]
+
+
+_VALUE = Kind(str, str, "VALUE", save=text_of)
+_CODES = replace(NAMES, metavar="77,99", save=lambda codes: list(filter(None, map(text_of, codes))))
+_COLUMNS = replace(NAMES, saved=list[str | int], save=list)
+_CODEBOOKS = Kind(
+    list[Path],
+    list[SavedCodebook],
+    "FILE",
+    save=lambda books: [{"columns": list(book.columns), "data": book.to_numpy().tolist()} for book in books],
+)
+
+
 @dataclass(frozen=True, kw_only=True)
-class Reading:
-    """How to read a table.
+class Reading(Options):
+    """How to read a table."""
 
-    Attributes:
-        positive: the outcome's value for a case. Not needed for 0/1, no/yes or false/true.
-        exclude: columns that are not candidates.
-        codebook: a file or DataFrame, or several, of which later ones override earlier ones.
-        missing: codes that mean "no answer" in every item and in the outcome.
-        where: a rule that rows must meet.
-        weights: the column of survey weights.
-        groups: the column of households or clusters, which may be numbered within strata.
-        strata: the column of strata.
-        subgroups: columns to report by. "income:1.3:3.5" cuts a numeric one at those values.
-        encoding: of a text file and its codebooks; UTF-8 if None.
-        sheet: of an Excel file, by name or by number from 1.
-        blanks: which blanks may predict. "explained": those that would come again in the field, because skip
-            logic explains them or they are a person's own answer. "signal": all. "fill": only declared skips.
-        versus: the screen in use, as a rule such as "a + b >= 3". It may read any column.
-        floor_within: a column, written as in `subgroups` and added to them, in each of whose subgroups the
-            sensitivity is to be kept.
-        version: of the rules by which the table is read. A saved result keeps its own.
-    """
-
-    positive: object = None
-    exclude: Sequence[str] = ()
-    codebook: CodebookSource | Sequence[CodebookSource] | None = None
-    missing: Sequence[object] = ()
-    where: str | None = None
-    weights: str | None = None
-    groups: str | None = None
-    strata: str | None = None
-    subgroups: Sequence[str] = ()
-    encoding: str | None = None
-    sheet: str | int | None = None
-    blanks: str = "explained"
-    versus: str | None = None
-    floor_within: str | None = None
-    version: int = LATEST
+    positive: object = option(
+        None, _VALUE, READING, "The outcome's value for a case. Not needed for 0/1, no/yes or false/true."
+    )
+    exclude: Sequence[str] = option((), NAMES, READING, "Columns that go on no form.")
+    codebook: CodebookSource | Sequence[CodebookSource] | None = option(
+        None,
+        _CODEBOOKS,
+        READING,
+        "Items' types, labels and missing codes. Of several, the later override the earlier.",
+        python="A file or a DataFrame.",
+    )
+    missing: Sequence[object] = option((), _CODES, READING, "Codes that mean no answer in every column.")
+    where: str | None = option(None, RULE, READING, 'Keep only these rows, as in "AGE >= 6".')
+    blanks: str = option(
+        "explained",
+        choice(("explained", "signal", "fill")),
+        READING,
+        "Which blanks may predict: explained (by skip logic or a refusal), signal (all) or fill (none).",
+    )
+    encoding: str | None = option(
+        None, TEXT, READING, "The encoding of a text file and its codebooks.", unset="UTF-8"
+    )
+    sheet: str | int | None = option(
+        None, replace(TEXT, saved=str | int), READING, "The sheet of a workbook, by name or by number from 1."
+    )
+    weights: str | None = option(None, COLUMN, DESIGN, "The column of sampling weights.")
+    groups: str | None = option(
+        None,
+        COLUMN,
+        DESIGN,
+        "The column of households or clusters, which are kept whole; or none.",
+        unset="an identifier that repeats",
+    )
+    strata: str | None = option(
+        None, COLUMN, DESIGN, "The column of strata, within which groups may be numbered."
+    )
+    subgroups: Sequence[str] = option(
+        (),
+        _COLUMNS,
+        DESIGN,
+        'Columns by which to break down performance. "income:1.3:3.5" cuts a number at those values.',
+    )
+    versus: str | None = option(
+        None,
+        RULE,
+        DESIGN,
+        'The screen in use, to compare with, as in "q1 + q2 >= 3". It may read any column.',
+    )
+    floor_within: str | None = option(
+        None, COLUMN, DESIGN, "Keep the sensitivity in each subgroup of this column."
+    )
+    version: int = option(
+        LATEST, whole(FIRST), None, "Of the rules by which the table is read. A saved result keeps its own."
+    )
 
     def __post_init__(self) -> None:
-        if self.blanks not in ("explained", "signal", "fill"):
-            raise InputError(f"blanks must be 'explained', 'signal' or 'fill', not {self.blanks!r}.")
+        self.declared()["blanks"].kind.check("kind of blanks", self.blanks)
         if not FIRST <= self.version <= LATEST:
             raise InputError(f"The table was read by rules of version {self.version}. Update mcbpso-jax.")
         for name in ("exclude", "missing", "subgroups"):
@@ -74,7 +127,7 @@ class Reading:
     @property
     def missing_codes(self) -> tuple[str, ...]:
         """`missing` as text."""
-        return tuple(filter(None, map(text_of, self.missing)))
+        return tuple(_CODES.save(self.missing))
 
     def within(self, rule: str | None) -> "Reading":
         """The same options, for the rows that also meet this rule."""
@@ -86,23 +139,19 @@ class Reading:
         return replace(self, codebook=tuple(codebook_frame(book, self.encoding) for book in self.codebooks))
 
     def to_dict(self) -> dict[str, Any]:
-        """The options as JSON can hold them, codebooks included."""
-        books = [codebook_frame(book, self.encoding) for book in self.codebooks]
-        return {field.name: getattr(self, field.name) for field in fields(self)} | {
-            "positive": None if self.positive is None else text_of(self.positive),
-            "exclude": list(map(str, self.exclude)),
-            "codebook": [{"columns": list(book.columns), "data": book.to_numpy().tolist()} for book in books],
-            "missing": list(self.missing_codes),
-            "subgroups": list(self.subgroups),
-        }
+        """The options as they are saved, with the codebooks' contents."""
+        return Options.to_dict(self.pinned())
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> "Reading":
         """The inverse of `to_dict`."""
-        return cls(
-            **{
-                "version": FIRST,
-                **saved,
-                "codebook": tuple(pd.DataFrame(**book) for book in saved["codebook"]),
-            }
-        )
+        return cls(**{**saved, "codebook": tuple(pd.DataFrame(**book) for book in saved["codebook"])})
+
+
+Reading.__doc__ = documented(Reading.__doc__, Reading.offered())
+
+
+def reading_with(reading: Reading | None, options: Mapping[str, Any], taker: str) -> Reading:
+    """The reading of a function that takes one, or its options as keywords."""
+    refuse_unknown(options, Reading.offered(), taker)
+    return replace(reading or Reading(), **options)

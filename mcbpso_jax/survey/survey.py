@@ -14,9 +14,9 @@ from mcbpso_jax.survey.expressions.nodes import Rule
 from mcbpso_jax.survey.items import Item, Responses
 from mcbpso_jax.survey.names import Names
 from mcbpso_jax.survey.notes import Note, listing
-from mcbpso_jax.survey.outcome import Outcome
 from mcbpso_jax.survey.reading import Reading
 from mcbpso_jax.survey.subgroups import Bands
+from mcbpso_jax.survey.target import Target
 
 # The reason in `Survey.set_aside` for a column that the user excluded.
 EXCLUDED = "excluded"
@@ -75,7 +75,7 @@ class Survey:
 
     items: tuple[Item, ...]
     y: np.ndarray
-    outcome: Outcome
+    outcome: Target
     needs: list[tuple[int, ...]]
     questions: np.ndarray
     rows: np.ndarray

@@ -116,17 +116,20 @@ def test_running_out_of_memory_says_what_to_lower(mcbpso, monkeypatch):
 
         jnp.ones((2**24, 2**24)).block_until_ready()
 
-    monkeypatch.setattr("mcbpso_jax.study.run.run_searches", exhaust)
+    monkeypatch.setattr("mcbpso_jax.study.run.search_each", exhaust)
     status, _, err = mcbpso(*select("huge"))
     assert status == 2 and "Lower --particles" in err
 
 
-def test_help_does_not_load_jax():
-    command = [sys.executable, "-X", "importtime", "-m", "mcbpso_jax", "select", "--help"]
+@pytest.mark.parametrize(
+    ("words", "shown", "unloaded"), [([], "select", {"pandas"}), (["inspect"], "--where", set())]
+)
+def test_help_loads_only_what_declares_its_flags(words, shown, unloaded):
+    command = [sys.executable, "-X", "importtime", "-m", "mcbpso_jax", *words, "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "--max-items" in done.stdout and "typer" in imported
-    assert not imported & {"jax", "pandas", "sklearn"}
+    assert shown in done.stdout and "typer" in imported
+    assert not imported & {"jax", "sklearn", *unloaded}
 
 
 def test_the_compilation_cache_is_private(tmp_path, monkeypatch):

@@ -7,10 +7,9 @@ import pandas as pd
 import pytest
 
 from benchmarks.printed_rules import recount
+from mcbpso_jax import Result, Settings, run_study
 from mcbpso_jax.forms.trees.knowledge import load_knowledge, rows_kept_back
-from mcbpso_jax.study.result import Result
-from mcbpso_jax.study.run import outer_splits, run_study
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax.outcomes import SCREENING
 from mcbpso_jax.survey import Reading, load_survey
 from tests.surveys import CODEBOOK, make_table
 
@@ -84,7 +83,7 @@ def test_printed_rules_hold_on_training_held_out_and_new_rows(mcbpso, saved, sur
     new.to_csv(tmp_path / "new.csv", index=False)
     output = mcbpso("rules", saved, tmp_path / "new.csv", "--target", "decay")
     check_printed(output, training=TABLE[~kept_back], held_out=TABLE[kept_back], new_rows=new)
-    _, _, rows, _ = list(outer_splits(survey, SETTINGS))[1]
+    _, _, rows, _ = list(SCREENING.splits(survey, SETTINGS))[1]
     check_printed(mcbpso("rules", saved, "--fold", 2), outer_fold=TABLE.iloc[rows])
     assert "No rule has enough" in mcbpso("rules", saved, "--min-support", 0.99)
 

@@ -9,9 +9,9 @@ from sklearn.metrics import mutual_info_score
 from mcbpso_jax.fitness.folds import assign_folds
 from mcbpso_jax.fitness.problem import Problem
 from mcbpso_jax.methods.item_scores import item_scores
-from mcbpso_jax.methods.multiswarm import Multiswarm
+from mcbpso_jax.methods.multiswarm import Multiswarm, MultiswarmOptions
 from mcbpso_jax.methods.partitions import draw_partition
-from mcbpso_jax.methods.task import Options, Task
+from mcbpso_jax.methods.task import Task
 from mcbpso_jax.metrics.cost import Prices
 from mcbpso_jax.survey.costs import CostTable
 from mcbpso_jax.swarm import Independent, make_limits
@@ -49,7 +49,9 @@ class Seeking(Multiswarm):
 def search(limits=LOOSE, measure="error", seed=0, resume=(None,) * 4, on_step=None):
     """The pool, the history, the evaluations, and the masks given to each partition and then to all rows."""
     costs = CostTable(tuple(map(str, range(ITEMS))), *PRICES, ("draw",))
-    options = Options(objectives=("cost", measure), costs=costs, n_particles=15, n_iterations=30, n_swarms=4)
+    options = MultiswarmOptions(
+        objectives=("cost", measure), costs=costs, n_particles=15, n_iterations=30, n_swarms=4
+    )
     task, method = Task(make_problem(), None, np.zeros((200, ITEMS), int), limits, options, seed), Seeking()
     jobs = zip(method.jobs(task, None), resume, strict=True)
     found = run_jobs([replace(job, resume=saved, on_step=on_step) for job, saved in jobs])

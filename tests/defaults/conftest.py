@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mcbpso_jax.study.run import run_study
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax import Settings, run_study
 from mcbpso_jax.survey import Reading, load_survey
 from tests.surveys import QUICK
 

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mcbpso_jax.export import export_form
-from mcbpso_jax.study.validate import validate
+from mcbpso_jax import export_form, validate
 from mcbpso_jax.survey import Encoder, Reading, inspect_table, load_survey
 from tests.defaults.conftest import CASES, clinic, study
 from tests.survey.samples import answers, book, noted, survey_of

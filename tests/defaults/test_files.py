@@ -12,10 +12,8 @@ import pyreadstat
 import pytest
 import typer
 
-from mcbpso_jax import InputError, load_result
+from mcbpso_jax import InputError, evaluate, export_form, load_result
 from mcbpso_jax.cli import app
-from mcbpso_jax.export import export_form
-from mcbpso_jax.study.experts import evaluate
 from mcbpso_jax.survey import read_table
 from mcbpso_jax.survey.files import delimited, limits
 from tests.defaults.conftest import SMALL, clinic, study

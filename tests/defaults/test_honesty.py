@@ -6,10 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mcbpso_jax import DataWarning, InputError, MCBPSOSelector, load_result
-from mcbpso_jax.export import export_form
+from mcbpso_jax import DataWarning, InputError, MCBPSOSelector, evaluate, export_form, load_result
 from mcbpso_jax.methods.front import Subset, rechosen
-from mcbpso_jax.study.experts import evaluate
 from mcbpso_jax.survey import Reading, load_survey
 from tests.defaults.conftest import SMALL, clinic, study
 from tests.surveys import QUICK, SAVED

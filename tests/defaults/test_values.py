@@ -7,10 +7,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import get_scorer
 
-from mcbpso_jax import DataWarning, MCBPSOSelector
-from mcbpso_jax.export import export_form
-from mcbpso_jax.study.inputs import binary_outcome
-from mcbpso_jax.study.validate import validate
+from mcbpso_jax import DataWarning, MCBPSOSelector, export_form, validate
+from mcbpso_jax.study.arrays import binary_outcome
 from mcbpso_jax.survey.possible import Possible
 from tests.defaults.conftest import clinic, study
 from tests.surveys import QUICK

@@ -7,12 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mcbpso_jax import load_result
-from mcbpso_jax.export import export_form
-from mcbpso_jax.export.formats import FORMATS
-from mcbpso_jax.study.experts import evaluate
-from mcbpso_jax.study.run import run_study
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax import Settings, evaluate, export_form, load_result, run_study
+from mcbpso_jax.formats import FORMATS
 from mcbpso_jax.survey import Reading, load_survey
 from tests.report.studies import CODEBOOK, ITEMS, TABLE, people, study
 

@@ -7,10 +7,10 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcbpso_jax.export.formats.redcap import REDCAP_SPELLING
-from mcbpso_jax.export.layout import Question
-from mcbpso_jax.export.logic.expressions import spell
-from mcbpso_jax.export.logic.fields import Fields
+from mcbpso_jax.formats.layout import Question
+from mcbpso_jax.formats.logic.expressions import spell
+from mcbpso_jax.formats.logic.fields import Fields
+from mcbpso_jax.formats.redcap import REDCAP_SPELLING
 from mcbpso_jax.survey import BLANK, NOT_ASKED, Item, Responses
 from mcbpso_jax.survey.logic.skips import apply_skips
 from tests.export.readers import compile_logic

@@ -12,20 +12,16 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from typer.testing import CliRunner
 
-from mcbpso_jax import InputError, load_result
+from mcbpso_jax import InputError, add_cutoff, export_form, load_result, validate
 from mcbpso_jax.cli import app
-from mcbpso_jax.export import export_form
-from mcbpso_jax.export.bands import MOST_BANDS, band_edges
-from mcbpso_jax.export.card_page import risk_table
-from mcbpso_jax.export.layout import Question
-from mcbpso_jax.export.logic.fields import Fields
-from mcbpso_jax.export.rounding import round_model
+from mcbpso_jax.formats.card_page import risk_table
+from mcbpso_jax.formats.layout import Question
+from mcbpso_jax.formats.logic.fields import Fields
 from mcbpso_jax.forms.calibration import fit_calibration
 from mcbpso_jax.forms.risk_curve import fit_risk_curve
+from mcbpso_jax.forms.rounding import MOST_BANDS, band_edges, round_model
 from mcbpso_jax.forms.scorecard import Points, card_model, read_card
-from mcbpso_jax.study.experts import reload_survey
-from mcbpso_jax.study.other_cutoffs import add_cutoff
-from mcbpso_jax.study.validate import validate
+from mcbpso_jax.study.own_table import own_survey
 from mcbpso_jax.survey import BLANK, Encoder, Item, Reading, survey_from_arrays
 from tests.export.conftest import with_site
 from tests.export.readers import circle
@@ -82,7 +78,7 @@ def test_risks_level_off_where_the_outcomes_do():
 
 
 def test_the_stated_share_referred_is_that_of_the_printed_cut_off(case):
-    survey = reload_survey(case.result, with_site(TABLE) if case.form.within else TABLE)
+    survey = own_survey(case.result, with_site(TABLE) if case.form.within else TABLE)
     flagged = case.form.score(survey) > case.form.cut_offs(TABLE.iloc[survey.rows])
     stated = case.result.entry(case.exported.form).estimate
     assert stated.referred == pytest.approx(np.average(flagged, weights=survey.weights), abs=0.015)

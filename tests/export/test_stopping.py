@@ -9,12 +9,11 @@ import pytest
 from scipy.special import expit
 from typer.testing import CliRunner
 
-from mcbpso_jax import InputError, load_result
+from mcbpso_jax import InputError, export_form, load_result, validate
 from mcbpso_jax.cli import app
-from mcbpso_jax.export import export_form, stopping
 from mcbpso_jax.forms.stopping.learning import Course, learn_bounds, learn_order
 from mcbpso_jax.forms.stopping.tally import Tally, first_stop
-from mcbpso_jax.study.validate import validate
+from mcbpso_jax.outcomes.screening import stopping
 from tests.export.conftest import with_site
 from tests.report.studies import COSTS, TABLE, people, study
 
@@ -110,13 +109,13 @@ def test_the_held_out_figures_and_each_stops_risk_hold_on_new_people(early):
 
 
 def test_each_fold_learns_its_rule_without_its_held_out_rows(card, tmp_path, monkeypatch):
-    learned_on, original = [], stopping.Learner
+    learned_on, original = [], stopping.StopLearner
 
     def watched(form, rows, *rest):
         learned_on.append(set(rows.rows))
         return original(form, rows, *rest)
 
-    monkeypatch.setattr(stopping, "Learner", watched)
+    monkeypatch.setattr(stopping, "StopLearner", watched)
     result = deepcopy(card.result)
     name = export_form(result, TABLE, tmp_path, form="S1", stop_early=True).form
     everyone, *folds = learned_on

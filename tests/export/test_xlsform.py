@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from openpyxl import load_workbook
 
-from mcbpso_jax.export.formats import FORMATS
+from mcbpso_jax.formats import FORMATS
 from tests.report.studies import HOSTILE
 
 etree = pytest.importorskip("lxml.etree")

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from mcbpso_jax import Settings
 from mcbpso_jax.fitness.guide import Projection, fit_shrunk
-from mcbpso_jax.study.search import encode
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax.outcomes import SCREENING
 from mcbpso_jax.survey import load_survey
 from tests.guide.problems import mask_of, planted, problem_of
 
@@ -19,7 +19,7 @@ def fitted(truth, rows):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"age": rng.integers(20, 81, rows)} | {q: rng.normal(size=rows) for q in "abc"})
     frame["y"] = rng.random(rows) < expit(truth(frame["age"]) + 0.4 * frame["a"])
-    encoder, problem = encode(load_survey(frame, "y"), Settings())
+    encoder, problem = SCREENING.encode(load_survey(frame, "y"), Settings())
     projection = Projection(problem)
     curve = encoder.select(AGE).curve("age", projection.fit(AGE).coef)
     return frame, problem, projection, lambda ages: np.interp(ages, *curve)

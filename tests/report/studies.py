@@ -6,8 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from mcbpso_jax.study.run import run_study
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax import Settings, run_study
 from mcbpso_jax.survey import Reading, load_survey
 
 HOSTILE = '</script><img src=x onerror="window.hacked=1"> $\\bad{$ {{ 7*7 }} [age] | @HIDDEN'

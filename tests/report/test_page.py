@@ -12,13 +12,10 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from mcbpso_jax import InputError, load_result
-from mcbpso_jax.export import export_form
+from mcbpso_jax import InputError, Result, evaluate, export_form, load_result
 from mcbpso_jax.learners.models.scales import LOGIT, PROBABILITY
 from mcbpso_jax.report import equation, methods_paragraph, render_report
 from mcbpso_jax.report.wording import fixed, per_thousand
-from mcbpso_jax.study.experts import evaluate
-from mcbpso_jax.study.result import Result
 from tests.export.readers import interview
 from tests.report.studies import ITEMS, TABLE, people, study
 

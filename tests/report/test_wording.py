@@ -7,7 +7,7 @@ from mcbpso_jax.cli.summary import number
 from mcbpso_jax.evaluation.warnings import warnings_for
 from mcbpso_jax.evaluation.wording import in_ten, percent
 from mcbpso_jax.report.wording import lowest_risk, points, who_is_a_case
-from mcbpso_jax.survey import Outcome
+from mcbpso_jax.survey import Target
 from tests.report.studies import study
 
 
@@ -39,9 +39,9 @@ def test_the_risk_at_a_cut_off_is_rounded_down(risk, words):
 @pytest.mark.parametrize(
     ("outcome", "words"),
     [
-        (Outcome("a1c", "1", "0", label="high HbA1c"), "recorded as having high HbA1c"),
-        (Outcome("class", "2", "1", value_labels=(("2", "ckd"),)), "whose “class” is recorded as “ckd”"),
-        (Outcome("q1 + q2 >= 3", "1", "0"), "for whom q1 + q2 >= 3"),
+        (Target("a1c", "1", "0", label="high HbA1c"), "recorded as having high HbA1c"),
+        (Target("class", "2", "1", value_labels=(("2", "ckd"),)), "whose “class” is recorded as “ckd”"),
+        (Target("q1 + q2 >= 3", "1", "0"), "for whom q1 + q2 >= 3"),
     ],
 )
 def test_who_is_a_case(outcome, words):

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from mcbpso_jax import InputError, load_result
-from mcbpso_jax.study.saving.storage import _json
-from mcbpso_jax.study.saving.versions import FORMAT_VERSION
+from mcbpso_jax.study.migrations import FORMAT_VERSION
+from mcbpso_jax.study.storage import _json
 from tests.surveys import SAVED
 
 # Keyed by the user's own names, or a plain account that any key may be missing from.

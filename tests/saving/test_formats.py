@@ -5,18 +5,15 @@
 
 import json
 import shutil
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import msgspec
 import numpy as np
 import pandas as pd
 import pytest
 
-from mcbpso_jax import InputError, load_result
-from mcbpso_jax.study.result import Result
-from mcbpso_jax.study.saving.schema import SavedSettings
-from mcbpso_jax.study.saving.versions import FORMAT_VERSION
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax import InputError, Result, Settings, load_result
+from mcbpso_jax.study.migrations import FORMAT_VERSION
 from tests.surveys import SAVED
 
 RESULTS = [(1, "guided"), (1, "paper"), (1, "multiswarm")] + [
@@ -73,10 +70,6 @@ def test_changed_line_ends_are_not_damage(here):
     assert load_result("guided").record == load_result(SAVED / "format-1" / "guided").record
 
 
-def test_every_setting_is_saved():
-    assert {field.name for field in fields(Settings)} == set(SavedSettings.__struct_fields__)
-
-
 def test_dicts_still_make_and_extend_a_result_and_are_checked(here):
     old = load_result("paper")
     result = Result(old.record, old.forms)
@@ -104,11 +97,7 @@ def test_what_could_not_be_opened_again_is_not_saved(here):
 if __name__ == "__main__":
     from tempfile import mkdtemp
 
-    from mcbpso_jax import add_cutoff
-    from mcbpso_jax.export import export_form
-    from mcbpso_jax.study.experts import evaluate
-    from mcbpso_jax.study.run import run_study
-    from mcbpso_jax.study.validate import validate
+    from mcbpso_jax import add_cutoff, evaluate, export_form, run_study, validate
     from mcbpso_jax.survey import Reading, load_survey
     from tests.scales import conftest as scales
     from tests.surveys import CODEBOOK, QUICK, make_table

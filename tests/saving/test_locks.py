@@ -10,14 +10,13 @@ from contextlib import contextmanager
 import jax
 import pytest
 
-from mcbpso_jax import InputError, load_result
-from mcbpso_jax.export import export_form
-from mcbpso_jax.study.saving import locks, storage
+from mcbpso_jax import InputError, export_form, load_result
+from mcbpso_jax.study import locks, storage
 from tests.saving.folders import SELECT, contents
 
 HOLD = """
 import pathlib, sys
-from mcbpso_jax.study.saving.locks import locked
+from mcbpso_jax.study.locks import locked
 with locked(pathlib.Path(sys.argv[1])):
     print("held", flush=True)
     sys.stdin.read()
@@ -83,7 +82,7 @@ def test_a_held_folder_refuses_a_study_and_can_be_read_and_a_kill_frees_it(here,
 )
 def test_a_command_loads_the_result_only_once_the_folder_is_its_own(here, mcbpso, monkeypatch, line):
     waiting = []
-    monkeypatch.setattr("mcbpso_jax.cli.saving.say", lambda text, stderr: waiting.append(text))
+    monkeypatch.setattr("mcbpso_jax.cli.outputs.say", lambda text, stderr: waiting.append(text))
     with ThreadPoolExecutor() as pool:
         with locks.locked(here / "paper"):
             ran = pool.submit(mcbpso, line)

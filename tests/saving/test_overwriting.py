@@ -4,8 +4,7 @@ import shutil
 
 import pytest
 
-from mcbpso_jax import InputError, load_result
-from mcbpso_jax.export import export_form
+from mcbpso_jax import InputError, export_form, load_result
 from tests.saving.folders import SELECT, contents
 
 

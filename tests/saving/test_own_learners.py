@@ -10,13 +10,9 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import ExtraTreesClassifier
 
-from mcbpso_jax import InputError, load_result
-from mcbpso_jax.export import export_form
+from mcbpso_jax import InputError, Settings, evaluate, export_form, load_result, run_study
 from mcbpso_jax.learners import OptaxLearner
 from mcbpso_jax.learners.models import CustomModel, load_model
-from mcbpso_jax.study.experts import evaluate
-from mcbpso_jax.study.run import run_study
-from mcbpso_jax.study.settings import Settings
 from mcbpso_jax.survey import load_survey
 from tests.surveys import SAVED, make_table
 

@@ -2,9 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mcbpso_jax.scales.loading import load_scale
-from mcbpso_jax.scales.settings import ScaleSettings
-from mcbpso_jax.study.run import run_study
+from mcbpso_jax import ScaleSettings, load_scale, run_study
 from mcbpso_jax.survey import Reading
 
 ITEMS = [f"{scale}{number}" for scale in "ab" for number in range(1, 6)]

@@ -8,11 +8,8 @@ import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from mcbpso_jax import InputError, ScaleShortener, load_result
+from mcbpso_jax import InputError, ScaleSettings, ScaleShortener, load_result, load_scale, run_study
 from mcbpso_jax.report import plot_length, plot_roc
-from mcbpso_jax.scales.loading import load_scale
-from mcbpso_jax.scales.settings import ScaleSettings
-from mcbpso_jax.study.run import run_study
 from mcbpso_jax.survey import Reading
 from tests.scales.conftest import CODEBOOK, ITEMS, WORDS, make_table, study, totals
 

@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mcbpso_jax import InputError
+from mcbpso_jax import InputError, evaluate, load_scale
 from mcbpso_jax.report import render_report
-from mcbpso_jax.scales.loading import load_scale
-from mcbpso_jax.study.experts import evaluate
 from mcbpso_jax.survey import Reading
 from tests.scales.conftest import CODEBOOK, ITEMS, WORDS, make_table, study
 

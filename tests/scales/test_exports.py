@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mcbpso_jax.export import export_form
+from mcbpso_jax import export_form
 from mcbpso_jax.report import render_report
 from tests.export.conftest import browser  # noqa: F401
 from tests.export.readers import compile_logic, printed_points, read_dictionary

@@ -1,7 +1,6 @@
 import pytest
 
-from mcbpso_jax.study.run import run_study
-from mcbpso_jax.study.settings import Settings
+from mcbpso_jax import Settings, run_study
 from mcbpso_jax.survey import Reading, load_survey
 from tests.surveys import CODEBOOK, QUICK, make_table
 

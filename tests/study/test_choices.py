@@ -7,15 +7,13 @@ import numpy as np
 import pytest
 from msgspec import UNSET
 
-from mcbpso_jax import InputError, MCBPSOSelector, add_cutoff, load_result
+from mcbpso_jax import InputError, MCBPSOSelector, Settings, add_cutoff, load_result, run_study, validate
 from mcbpso_jax.evaluation.assessment import assess
 from mcbpso_jax.evaluation.measures import measure
 from mcbpso_jax.evaluation.operating_points import assessment_at
 from mcbpso_jax.evaluation.people import People, Screen
 from mcbpso_jax.evaluation.sampling import Sample
-from mcbpso_jax.study.run import outer_splits, run_study
-from mcbpso_jax.study.settings import Settings
-from mcbpso_jax.study.validate import validate
+from mcbpso_jax.outcomes import SCREENING
 from mcbpso_jax.survey import Reading, load_survey
 from tests.surveys import CODEBOOK, QUICK, SAVED, make_table
 
@@ -143,7 +141,7 @@ def test_repeats_count_each_person_once(banded, guided, survey):
     assert (len(twice.folds), twice.estimate.rows, twice.estimate.cases) == (10, 400, once.estimate.cases)
     widths = [np.ptp(record.estimate.intervals["auc"]) for record in (once, twice)]
     assert widths[1] == pytest.approx(widths[0], rel=0.15)
-    rows = [split.rows for split in outer_splits(survey, Settings(repeats=2))]
+    rows = [split.rows for split in SCREENING.splits(survey, Settings(repeats=2))]
     assert sorted(np.concatenate(rows[5:])) == list(range(400))
     assert not any(np.array_equal(rows[0], later) for later in rows[5:])
 

@@ -3,9 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mcbpso_jax import InputError, score_subsets
+from mcbpso_jax import InputError, Settings, score_subsets
 from mcbpso_jax.study.run import prepare
-from mcbpso_jax.study.settings import Settings
 
 
 @pytest.mark.parametrize(

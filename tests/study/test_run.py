@@ -3,14 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mcbpso_jax import score_subsets
+from mcbpso_jax import Settings, run_study, score_subsets, validate
 from mcbpso_jax.forms import cutoff
 from mcbpso_jax.hardware.shaping import shaped_for
 from mcbpso_jax.metrics import redundancy
-from mcbpso_jax.study import checkpoint, run
-from mcbpso_jax.study.run import run_study
-from mcbpso_jax.study.settings import Settings
-from mcbpso_jax.study.validate import validate
+from mcbpso_jax.outcomes import SCREENING
+from mcbpso_jax.study import checkpoint
 from mcbpso_jax.survey import Encoder, Reading, load_survey
 from tests.surveys import CODEBOOK, QUICK, SIGNAL, make_table
 
@@ -52,10 +50,8 @@ def test_noise_is_called_noise_before_anything_else():
 
 def test_no_search_sees_its_held_out_rows_or_their_groups(table, monkeypatch):
     survey = load_survey(table.assign(home=np.arange(400) // 4), "decay", Reading(groups="home"))
-    seen, search = [], run.prepare_searches
-    monkeypatch.setattr(
-        run, "prepare_searches", lambda parts, *rest: seen.append(parts[0][0]) or search(parts, *rest)
-    )
+    seen, task = [], SCREENING.task
+    monkeypatch.setattr(SCREENING, "task", lambda rows, *rest: seen.append(rows) or task(rows, *rest))
     run_study(survey, Settings(max_items=6, **QUICK))
     unseen = [set(survey.groups) - set(rows.groups) for rows in seen]
     assert sorted(group for groups in unseen for group in groups) == sorted(set(survey.groups))

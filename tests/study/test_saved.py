@@ -7,10 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcbpso_jax import InputError, load_result
-from mcbpso_jax.study.experts import evaluate
-from mcbpso_jax.study.saving.versions import FORMAT_VERSION
-from mcbpso_jax.study.validate import validate
+from mcbpso_jax import InputError, evaluate, load_result, validate
+from mcbpso_jax.study.migrations import FORMAT_VERSION
 from mcbpso_jax.survey import Reading
 from tests.surveys import make_table
 

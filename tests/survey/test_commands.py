@@ -11,7 +11,7 @@ import pytest
 
 from mcbpso_jax import load_result
 from mcbpso_jax.cli import runtime
-from mcbpso_jax.cli.options import split
+from mcbpso_jax.options import split
 from mcbpso_jax.survey import Names, join_names, split_names
 from tests.survey.samples import CASES
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.survey import Encoder, Outcome, Reading, load_survey, subgroup_order, survey_from_arrays
+from mcbpso_jax.survey import Encoder, Reading, Target, load_survey, subgroup_order, survey_from_arrays
 from tests.survey.samples import answers, book, item, noted, people, survey_of
 
 
@@ -19,7 +19,7 @@ def test_missing_codes_are_per_item_and_reach_the_outcome():
     assert answers(survey, "b") == [7, 9, 1, 2]
     assert survey.flow == [("in the table", 5), ("with an outcome", 4)]
     saved = json.loads(json.dumps(survey.outcome.to_dict()))
-    assert Outcome.from_dict(saved) == Outcome("y", "1", "0", ("9",), label="Ill")
+    assert Target.from_dict(saved) == Target("y", "1", "0", ("9",), label="Ill")
 
 
 def test_missing_for_all_columns_warns_where_it_takes_real_answers():

@@ -10,12 +10,13 @@ from msgspec import ValidationError
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.folds import assign_folds, count_units
-from mcbpso_jax.forms.form import Form, Predictions
+from mcbpso_jax.forms.base import Predictions
+from mcbpso_jax.forms.screening import ScreeningForm
 from mcbpso_jax.forms.trees.conditions import Condition, split_condition
 from mcbpso_jax.forms.trees.consolidation import MIN_CONFIDENCE, MIN_SUPPORT, Path, Rows, Tally, consolidate
 from mcbpso_jax.forms.trees.voting import Tree, count_votes, grow_trees
 from mcbpso_jax.structs import Struct, typed
-from mcbpso_jax.survey import Data, Encoder, Outcome, Survey, read_table
+from mcbpso_jax.survey import Data, Encoder, Survey, Target, read_table
 from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.loading.target import with_outcome
 
@@ -70,7 +71,7 @@ class Knowledge:
     """Three trees, the most accurate first, and their consolidated rules."""
 
     encoder: Encoder
-    outcome: Outcome
+    outcome: Target
     trees: tuple[Tree, ...]
     rules: tuple[TreeRule, ...]
 
@@ -199,7 +200,7 @@ def build_knowledge(
     return Knowledge(encoder, train.outcome, trees, rules)
 
 
-def _conclusion(outcome: Outcome, case: bool) -> str:
+def _conclusion(outcome: Target, case: bool) -> str:
     value = outcome.positive if case else outcome.negative
     return f'{outcome.name} is "{dict(outcome.value_labels).get(value, value)}"'
 
@@ -224,7 +225,9 @@ def pick_knowledge(saved: StudyKnowledge | None, fold: int | None = None) -> Kno
     return saved.final if fold is None else saved.folds[fold - 1].knowledge
 
 
-def predict_votes(knowledge: Knowledge, form: Form, data: Data, id_column: str | None = None) -> Predictions:
+def predict_votes(
+    knowledge: Knowledge, form: ScreeningForm, data: Data, id_column: str | None = None
+) -> Predictions:
     """`Knowledge.predict` under the safeguards of the form with the same items.
 
     A row that answered too little for the form, or has an impossible value, gets no vote. The form's warnings

@@ -4,6 +4,7 @@ import numpy as np
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.methods.front import non_dominated
+from mcbpso_jax.outcomes.scale.record import Evidence, ScaleRecord
 from mcbpso_jax.report.charts.chart import (
     AMBER,
     INK,
@@ -20,7 +21,6 @@ from mcbpso_jax.report.charts.chart import (
     values_of,
 )
 from mcbpso_jax.report.source import held_out
-from mcbpso_jax.scales.schema import Evidence, ScaleRecord
 
 
 def performance(record: ScaleRecord, burden: str, measure: str = "correlation") -> Chart:
@@ -33,7 +33,7 @@ def performance(record: ScaleRecord, burden: str, measure: str = "correlation") 
     x, y = values_of(front, burden), values_of(evidence, "correlation")
     low, high = np.array([own.intervals["correlation"] for own in evidence], float).T
     added = np.array([member.origin != "search" for member in front])
-    scores = np.array([member.search_scores[record.settings.ranking] for member in front], float)
+    scores = np.array([member.search_scores[record.ranking] for member in front], float)
     best = non_dominated(np.stack([x, np.where(added, np.nan, -scores)], axis=1))
     across = axis_around("Cost", x) if burden == "cost" else axis_around("Questions", x, "whole")
     several = sum(total.reproduced for total in record.data.totals) > 1

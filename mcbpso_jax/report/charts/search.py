@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mcbpso_jax.errors import InputError
+from mcbpso_jax.outcomes.screening.record import ScreeningRecord
 from mcbpso_jax.report.charts.chart import (
     AMBER,
     INK,
@@ -22,10 +23,9 @@ from mcbpso_jax.report.charts.chart import (
 )
 from mcbpso_jax.report.source import held_out
 from mcbpso_jax.report.wording import objective_title, series
-from mcbpso_jax.study.saving.schema import Record
 
 
-def stability(record: Record, most: int) -> Chart:
+def stability(record: ScreeningRecord, most: int) -> Chart:
     """In how many outer folds each item was recommended."""
     items, folds = held_out(record.stability)[:most], len(record.folds)
     return Chart(
@@ -35,9 +35,9 @@ def stability(record: Record, most: int) -> Chart:
     )
 
 
-def progress(record: Record, objective: str | None = None) -> Chart:
+def progress(record: ScreeningRecord, objective: str | None = None) -> Chart:
     """The best search score so far, and how many subsets the search held."""
-    history, objective = record.history, objective or record.settings.ranking
+    history, objective = record.history, objective or record.ranking
     if objective not in history[0].best:
         raise InputError(f"The search did not follow {objective!r}, only {series(history[0].best)}.")
     best = np.array([step.best[objective] for step in history], float)
@@ -54,7 +54,7 @@ def progress(record: Record, objective: str | None = None) -> Chart:
     )
 
 
-def item_scores(record: Record, chosen: Sequence[str], most: int) -> Chart:
+def item_scores(record: ScreeningRecord, chosen: Sequence[str], most: int) -> Chart:
     """The items that tell most about the outcome on their own."""
     if record.item_scores is None:
         raise InputError("Item scores come from the multiswarm method only.")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mcbpso_jax.errors import InputError
+from mcbpso_jax.outcomes.screening.record import ScreeningMember, ScreeningRecord
 from mcbpso_jax.report.charts.chart import (
     AMBER,
     INK,
@@ -20,19 +21,22 @@ from mcbpso_jax.report.charts.chart import (
 )
 from mcbpso_jax.report.source import estimate_of, held_out
 from mcbpso_jax.report.wording import MEASURES, measure_title, objective_title
-from mcbpso_jax.study.saving.schema import Member, Record
 
 _MOST_NAMED = 14
 _LEAST_APART = 0.09
 _AREAS = ("pauc", "auc")
 
 
-def place(record: Record, member: Member, burden: str, measure: str) -> tuple[float, float | None]:
+def place(
+    record: ScreeningRecord, member: ScreeningMember, burden: str, measure: str
+) -> tuple[float, float | None]:
     """Where a form stands on `performance`."""
     return getattr(member, burden), getattr(estimate_of(record, member) or member.held_out, measure, None)
 
 
-def performance(record: Record, burden: str, measure: str = "pauc", ringed: str = "Recommended") -> Chart:
+def performance(
+    record: ScreeningRecord, burden: str, measure: str = "pauc", ringed: str = "Recommended"
+) -> Chart:
     """A held-out measure against "length" or "cost". The recommended form has a ring, labelled `ringed`."""
     if burden == "cost" and record.front[0].cost is None:
         raise InputError("This figure needs a study with a table of costs.")
@@ -71,7 +75,7 @@ def performance(record: Record, burden: str, measure: str = "pauc", ringed: str 
     return Chart(across, axis_around(title, heights, "number" if measure in _AREAS else "percent"), marks)
 
 
-def front(record: Record, against: str | None = None) -> Chart:
+def front(record: ScreeningRecord, against: str | None = None) -> Chart:
     """The search's own scores of its forms, with the last objective upward."""
     *others, last = record.settings.objectives
     members = [member for member in record.front if member.origin == "search"]

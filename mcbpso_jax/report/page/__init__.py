@@ -6,6 +6,8 @@ from typing import Any
 from msgspec.structs import asdict
 
 from mcbpso_jax.methods import get_method
+from mcbpso_jax.outcomes.base import Findings
+from mcbpso_jax.outcomes.screening.record import ScreeningRecord
 from mcbpso_jax.report import wording
 from mcbpso_jax.report.charts import search, tradeoffs
 from mcbpso_jax.report.charts.chart import Chart
@@ -14,14 +16,12 @@ from mcbpso_jax.report.page import scale
 from mcbpso_jax.report.page.columns import Columns
 from mcbpso_jax.report.page.forms import MOST_LISTED, FormView
 from mcbpso_jax.report.rendering import environment
-from mcbpso_jax.study.result import Result
-from mcbpso_jax.study.saving.schema import Record
 
 # The record has these for the recommended form. The page makes them for whichever is picked.
 _WARNINGS_OF_A_FORM = ("chance", "sensitivity")
 
 
-def render_report(result: Result, exports: Mapping[str, Mapping[str, str]] | None = None) -> str:
+def render_report(result: Findings, exports: Mapping[str, Mapping[str, str]] | None = None) -> str:
     """The whole page as text. It needs no other file and no network.
 
     Args:
@@ -45,7 +45,7 @@ def render_report(result: Result, exports: Mapping[str, Mapping[str, str]] | Non
     )
 
 
-def _screening(result: Result, exports: Mapping[str, Mapping[str, str]]) -> dict[str, Any]:
+def _screening(result: Findings, exports: Mapping[str, Mapping[str, str]]) -> dict[str, Any]:
     record, columns = result.contents, Columns()
     forms = [FormView(result, member, columns, exports) for member in record.front]
     for_script = {form.id: form.for_script() for form in forms}
@@ -69,7 +69,7 @@ def _screening(result: Result, exports: Mapping[str, Mapping[str, str]]) -> dict
 _PAGES = {"screening": ("report.html", _screening), "scale": ("scale/report.html", scale.context)}
 
 
-def _charts(record: Record) -> dict[str, Chart]:
+def _charts(record: ScreeningRecord) -> dict[str, Chart]:
     """The charts of the whole study, by name."""
     charts = {"front": tradeoffs.front(record)}
     if record.history:

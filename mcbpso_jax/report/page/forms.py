@@ -9,7 +9,9 @@ import numpy as np
 from markupsafe import Markup
 
 from mcbpso_jax.forms.cutoff import FLAG_EVERYONE
-from mcbpso_jax.forms.form import Form
+from mcbpso_jax.forms.screening import ScreeningForm
+from mcbpso_jax.outcomes.base import Findings
+from mcbpso_jax.outcomes.screening.record import ScreeningMember
 from mcbpso_jax.report import wording
 from mcbpso_jax.report.charts import curves
 from mcbpso_jax.report.charts.chart import Chart
@@ -17,8 +19,6 @@ from mcbpso_jax.report.equations import Term, equation
 from mcbpso_jax.report.page.columns import Columns
 from mcbpso_jax.report.page.performance import Performance
 from mcbpso_jax.report.page.questions import items_argument, questions
-from mcbpso_jax.study.result import Result
-from mcbpso_jax.study.saving.schema import Member
 from mcbpso_jax.survey import Item
 from mcbpso_jax.survey.notes import count
 
@@ -52,7 +52,11 @@ class FormView:
     """
 
     def __init__(
-        self, result: Result, member: Member, columns: Columns, exports: Mapping[str, Mapping[str, str]]
+        self,
+        result: Findings,
+        member: ScreeningMember,
+        columns: Columns,
+        exports: Mapping[str, Mapping[str, str]],
     ) -> None:
         record, form = result.contents, result.form(member.id)
         self._record, self._columns = record, columns
@@ -149,14 +153,14 @@ class FormView:
         )
 
 
-def _with_losses(result: Result, member: Member) -> Member:
+def _with_losses(result: Findings, member: ScreeningMember) -> ScreeningMember:
     """The form itself, or for a card, the one of the same questions whose losses were measured."""
     while member.losses is None and member.source:
         member = result.entry(member.source)
     return member
 
 
-def _clears_likely_cases(form: Form, thresholds: list[list[float]]) -> list[bool]:
+def _clears_likely_cases(form: ScreeningForm, thresholds: list[list[float]]) -> list[bool]:
     """For each cut-off, whether someone in some subgroup is cleared with a risk above one half."""
     highest = np.max(thresholds, axis=0)
     return (form.risk(np.floor(highest) if form.model.scale.whole else highest) > 0.5).tolist()

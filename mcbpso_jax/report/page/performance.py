@@ -8,12 +8,12 @@ from markupsafe import Markup
 
 from mcbpso_jax.evaluation import figures, warnings
 from mcbpso_jax.evaluation.figures import Assessment, Series, Shares, Subgroup, Versus, WithIntervals
+from mcbpso_jax.outcomes.screening.record import ScreeningMember, ScreeningRecord
 from mcbpso_jax.report import wording
 from mcbpso_jax.report.charts.curves import subgroup_rows
 from mcbpso_jax.report.page.columns import Columns, Writer
 from mcbpso_jax.report.source import estimate_of, held_out
 from mcbpso_jax.report.wording import fixed, level, percent, points
-from mcbpso_jax.study.saving.schema import Member, Record
 
 _PLACE_DECIMALS = 3
 
@@ -54,7 +54,9 @@ class Performance:
         versus, within: cells by side and by share.
     """
 
-    def __init__(self, record: Record, member: Member, prevalence: float, columns: Columns) -> None:
+    def __init__(
+        self, record: ScreeningRecord, member: ScreeningMember, prevalence: float, columns: Columns
+    ) -> None:
         self._columns, self._labels, self._prevalence = columns, record.data.labels, prevalence
         self.estimate = estimate = estimate_of(record, member)
         self.measures = held_out(estimate or member.held_out)

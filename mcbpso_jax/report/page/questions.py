@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass
 
 from mcbpso_jax.evaluation.figures import ItemLoss
-from mcbpso_jax.forms.form import Form
+from mcbpso_jax.forms.screening import ScreeningForm
 from mcbpso_jax.report.wording import rule_words
 from mcbpso_jax.survey import Item
 from mcbpso_jax.survey.notes import listing
@@ -38,7 +38,7 @@ class Question:
         return isinstance(highest, float) and highest < 0
 
 
-def questions(form: Form, measured: list[ItemLoss], most: int) -> list[Question]:
+def questions(form: ScreeningForm, measured: list[ItemLoss], most: int) -> list[Question]:
     """The first `most` of the form's items."""
     items, leaves = form.encoder.items, form.encoder.leaves
     names = {name: f"“{leaf.label}”" for name, leaf in leaves.items()}

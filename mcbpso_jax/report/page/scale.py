@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from mcbpso_jax.outcomes.scale import words
+from mcbpso_jax.outcomes.scale.cautions import form_notes
 from mcbpso_jax.report.charts import scales
-from mcbpso_jax.scales import words
-from mcbpso_jax.scales.cautions import form_notes
 
 
 def context(result: Any, exports: Mapping[str, Mapping[str, str]]) -> dict[str, Any]:

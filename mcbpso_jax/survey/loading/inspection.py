@@ -1,10 +1,12 @@
 """How each column was read, as a table to look at and as a codebook to edit and pass back."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mcbpso_jax.options import takes
 from mcbpso_jax.survey.cells import text_of
 from mcbpso_jax.survey.codebook.entry import LIST, NON_QUESTIONS, Codebook, Entry
 from mcbpso_jax.survey.files.codebooks import entry_cells
@@ -12,7 +14,7 @@ from mcbpso_jax.survey.files.table import Data
 from mcbpso_jax.survey.items import BLANK, NOT_ASKED, Item, Responses
 from mcbpso_jax.survey.loading.load import open_table, read_survey
 from mcbpso_jax.survey.notes import listing
-from mcbpso_jax.survey.reading import Reading
+from mcbpso_jax.survey.reading import Reading, reading_with
 from mcbpso_jax.survey.survey import Proposal, Survey
 
 _TYPE_OF_REASON = {reason: kind for kind, reason in NON_QUESTIONS.items()}
@@ -91,9 +93,21 @@ def _row(item: Item, leaf: Item, responses: Responses) -> dict[str, object]:
     }
 
 
-def inspect_table(data: Data, target: str | None = None, reading: Reading | None = None) -> Inspection:
-    """Read a table as `load_survey` does, and describe each column. The outcome is optional."""
-    reading = reading or Reading()
+@takes(Reading.offered())
+def inspect_table(
+    data: Data, target: str | None = None, reading: Reading | None = None, **options: Any
+) -> Inspection:
+    """Read a table as `load_survey` does, and describe each column: what `mcbpso inspect` does.
+
+    The answer has `columns`, a DataFrame with a row for each; `proposals`, the skip rules that the blanks
+    suggest; and `codebook()`, a DataFrame to edit and pass back.
+
+    Args:
+        data: a file or a DataFrame.
+        target: the outcome, if there is one.
+        reading: the options below as one object.
+    """
+    reading = reading_with(reading, options, "inspect_table")
     table, codebook = open_table(data, reading, target)
     survey = read_survey(table, codebook, target, reading)
     kept = table.take(survey.rows)

@@ -20,9 +20,9 @@ from mcbpso_jax.survey.loading.people import find_people, with_copies, with_peop
 from mcbpso_jax.survey.loading.target import rule_sources, with_outcome
 from mcbpso_jax.survey.loading.tick_lists import with_tick_boxes
 from mcbpso_jax.survey.notes import Note
-from mcbpso_jax.survey.outcome import Outcome, find_outcome
 from mcbpso_jax.survey.reading import Reading
 from mcbpso_jax.survey.subgroups import Bands, fit_bands
+from mcbpso_jax.survey.target import Target, find_target
 from mcbpso_jax.survey.versions import interprets
 
 
@@ -79,7 +79,7 @@ def _answered_columns(table: Table) -> list[str]:
 def load_labelled(
     data: Data,
     encoder: Encoder,
-    outcome: Outcome,
+    outcome: Target,
     target: str | None = None,
     reading: Reading | None = None,
     bands: Bands | None = None,
@@ -103,9 +103,9 @@ def load_labelled(
     table, name = with_outcome(table, codebook, target or outcome.name, named_by, strict=bool(target))
     sample = design.eligible(table, codebook, reading, strict=False)
     cells, entry = table.cells(name).take(sample.rows), own_outcome.get(name, Entry())
-    outcome = Outcome(name, "1", "0") if ruled and name != outcome.name else outcome
+    outcome = Target(name, "1", "0") if ruled and name != outcome.name else outcome
     if reading.positive is not None and text_of(reading.positive) != outcome.positive:
-        outcome = find_outcome(name, cells, entry, reading.positive)
+        outcome = find_target(name, cells, entry, reading.positive)
     y = np.zeros(len(table.frame), bool)
     y[sample.rows], known = outcome.read(cells, entry)
     sample = sample.keep(known, "with an outcome", "without an outcome")

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mcbpso_jax.errors import InputError
+from mcbpso_jax.options import takes
 from mcbpso_jax.survey.codebook.codes import with_suspects
 from mcbpso_jax.survey.codebook.entry import NON_QUESTIONS, Codebook, Entry
 from mcbpso_jax.survey.codebook.meanings import with_non_answers
@@ -22,13 +24,13 @@ from mcbpso_jax.survey.loading.target import rule_sources, scored_items, with_ou
 from mcbpso_jax.survey.loading.tick_lists import with_tick_boxes
 from mcbpso_jax.survey.logic.proposals import find_skips
 from mcbpso_jax.survey.notes import Note, count, listing
-from mcbpso_jax.survey.outcome import Outcome, find_outcome
-from mcbpso_jax.survey.reading import Reading
+from mcbpso_jax.survey.reading import Reading, reading_with
 from mcbpso_jax.survey.subgroups import fit_bands
 from mcbpso_jax.survey.survey import Survey
+from mcbpso_jax.survey.target import Target, find_target
 from mcbpso_jax.survey.versions import guards, interprets
 
-_UNNAMED = Outcome("outcome", "1", "0")
+_UNNAMED = Target("outcome", "1", "0")
 
 
 def described(table: Table, reading: Reading, outcome: str | None = None, fitting: bool = True) -> Table:
@@ -111,7 +113,7 @@ def read_survey(
     elsewhere = dict[str, str]()
     if target is not None:
         cells, entry = table.cells(target).take(sample.rows), codebook.get(target, Entry())
-        outcome = find_outcome(target, cells, entry, reading.positive)
+        outcome = find_target(target, cells, entry, reading.positive)
         y[sample.rows], known = outcome.read(cells, Entry())
         elsewhere = reserved.on_other_rows(table.take(sample.rows), known)
         sample = sample.keep(known, "with an outcome", "without an outcome")
@@ -177,9 +179,18 @@ def _usable(survey: Survey) -> Survey:
     return survey
 
 
-def load_survey(data: Data, target: str, reading: Reading | None = None) -> Survey:
-    """Read a file or DataFrame whose column `target` is the outcome."""
-    reading = (reading or Reading()).pinned()
+@takes(Reading.offered())
+def load_survey(data: Data, target: str, reading: Reading | None = None, **options: Any) -> Survey:
+    """Read a table for a screening study: its candidate items, everyone's answers, and who is a case.
+
+    The survey's `notes` say what was set aside or assumed. `select` and `run_study` take it as their data.
+
+    Args:
+        data: a file or a DataFrame, with a row for each person.
+        target: the outcome: a column with two values, or a rule such as "total >= 10".
+        reading: the options below as one object. Any that is also given by name overrides it.
+    """
+    reading = reading_with(reading, options, "load_survey").pinned()
     return _usable(read_survey(*open_table(data, reading, target), target, reading))
 
 
@@ -215,7 +226,7 @@ def survey_from_arrays(
     weights: np.ndarray | None = None,
     groups: np.ndarray | None = None,
     strata: np.ndarray | None = None,
-    outcome: Outcome = _UNNAMED,
+    outcome: Target = _UNNAMED,
 ) -> Survey:
     """A survey from an estimator's arguments. Rows of weight 0 are dropped; `Survey.rows` lists the rest."""
     stated = (reading or Reading()).pinned()

@@ -1,0 +1,31 @@
+from . import learners as learners
+from . import metrics as metrics
+from . import report as report
+from . import swarm as swarm
+from .compare import compare_optimizers as compare_optimizers
+from .errors import DataWarning as DataWarning
+from .errors import InputError as InputError
+from .estimators.selector import MCBPSOSelector as MCBPSOSelector
+from .estimators.shortener import ScaleShortener as ScaleShortener
+from .export import export_form as export_form
+from .forms.trees.knowledge import load_knowledge as load_knowledge
+from .forms.trees.knowledge import predict_votes as predict_votes
+from .outcomes.scale.loading import load_scale as load_scale
+from .outcomes.scale.settings import ScaleSettings as ScaleSettings
+from .outcomes.screening.settings import Settings as Settings
+from .study.cutoffs import add_cutoff as add_cutoff
+from .study.evaluate import evaluate as evaluate
+from .study.pricing import price as price
+from .study.result import Result as Result
+from .study.result import load_result as load_result
+from .study.run import run_study as run_study
+from .study.start import select as select
+from .study.start import shorten as shorten
+from .study.subsets import make_fitness as make_fitness
+from .study.subsets import score_subsets as score_subsets
+from .study.validate import validate as validate
+from .survey import Reading as Reading
+from .survey import inspect_table as inspect_table
+from .survey import load_survey as load_survey
+
+__version__: str

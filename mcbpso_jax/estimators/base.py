@@ -1,0 +1,134 @@
+"""What the estimators share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from mcbpso_jax.fitness.objectives import objective_name
+from mcbpso_jax.options import TEXT, Option, documented
+from mcbpso_jax.outcomes import Outcome
+from mcbpso_jax.outcomes.settings import StudySettings
+from mcbpso_jax.study.arrays import as_frame, column_owner, named_costs, named_items
+from mcbpso_jax.study.run import run_study
+from mcbpso_jax.survey import Survey
+
+# Options that an estimator takes in another way: through `fit`, or under scikit-learn's name for them.
+_OTHERWISE = ("weights", "groups", "strata", "encoding", "sheet", "positive", "seed")
+_RANDOM_STATE = Option(
+    None, TEXT, None, "An int, for the same result each time; or a RandomState.", unset="a random seed"
+)
+
+
+def parameters[T: type](outcome: Outcome, **own: Option) -> Callable[[T], T]:
+    """Give an estimator an outcome's options, and its `own`, as its parameters and in its help."""
+    options = {name: one for name, one in outcome.options.items() if name not in _OTHERWISE}
+    options |= own | {"random_state": _RANDOM_STATE}
+
+    def decorate(estimator: Any) -> Any:
+        for name, one in options.items():
+            setattr(estimator, name, one.default)
+        estimator.__annotations__ = dict.fromkeys(options, Any)
+        estimator.__doc__ = documented(estimator.__doc__, options)
+        return dataclass(estimator, kw_only=True, eq=False, repr=False)
+
+    return decorate
+
+
+class StudyEstimator(SelectorMixin, BaseEstimator):
+    """What the estimators share: a study of X, whose recommended form selects its columns."""
+
+    def transform(self, X: Any) -> Any:
+        """The columns of the recommended form's items, as they were given."""
+        check_is_fitted(self)
+        if isinstance(X, pd.DataFrame):
+            self._frame(X, reset=False)
+            return X.loc[:, self.support_]
+        return super().transform(X)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "support_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def _frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
+        frame = as_frame(X, self)
+        validate_data(
+            self, X if isinstance(X, pd.DataFrame) else frame.to_numpy(), reset=reset, skip_check_array=True
+        )
+        names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(frame.shape[1])])
+        return frame.set_axis(list(names), axis=1)
+
+    def _study(self, survey: Survey, kind: type[StudySettings], frame: pd.DataFrame) -> None:
+        """Run it under settings of this kind."""
+        params = self.get_params(deep=False)
+        required = named_items(params["required_items"], frame)
+        survey = survey.requiring(required)
+        owner = column_owner(survey, frame)
+        settings = kind.among(
+            params
+            | {
+                "seed": self._seed(),
+                "required_items": required,
+                "costs": named_costs(params["costs"], frame),
+                "objectives": _over_items(params["objectives"], owner),
+            }
+        )
+        self.result_ = run_study(survey, settings)
+        self.front_, self.estimate_ = self.result_.front, self.result_.estimate
+        chosen = [survey.names.index(name) for name in self.result_.form().items]
+        self.support_ = np.isin(owner, chosen)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+
+def _over_items(objectives: Any, owner: np.ndarray) -> Any:
+    """The user's functions see a bit for each column of X, whatever was set aside or joined."""
+    if objectives is None or isinstance(objectives, str):
+        return objectives
+
+    def adapt(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        @wraps(function, assigned=(), updated=())
+        def over_items(mask: Any) -> Any:
+            return function(mask[owner] & (owner >= 0))
+
+        over_items.__name__ = objective_name(function)
+        return over_items
+
+    return [adapt(o) if callable(o) else o for o in ([objectives] if callable(objectives) else objectives)]
+
+
+def checked_weights(given: Any, rows: int) -> np.ndarray:
+    """`sample_weight` as floats. One number stands for every row."""
+    given = np.full(rows, given) if isinstance(given, Real) else given
+    weights = check_array(
+        given,
+        ensure_2d=False,
+        dtype=[np.float64, np.float32],
+        ensure_non_negative=True,
+        input_name="sample_weight",
+    )
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight has the shape {weights.shape}, but X has {rows:,} rows.")
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero. At least one must be above zero.")
+    return weights

@@ -1,0 +1,112 @@
+"""A scorecard as a REDCap data dictionary, with its total, risk and verdict as calculated fields."""
+
+import re
+from collections.abc import Iterator
+
+import pandas as pd
+
+from mcbpso_jax.formats.base import Format
+from mcbpso_jax.formats.kits import sheet_of
+from mcbpso_jax.formats.logic.expressions import ALWAYS, SPELLING, all_of, number_text, spell
+from mcbpso_jax.formats.logic.sheet import ELIGIBLE, TOTAL, Calculation, Prompt, Sheet
+from mcbpso_jax.formats.words import IN_PLACE, OUTSIDE, renaming_notes
+from mcbpso_jax.outcomes.base import Findings
+from mcbpso_jax.survey import Note, csv_bytes
+
+HEADINGS = {
+    "name": "Variable / Field Name",
+    "form": "Form Name",
+    "section": "Section Header",
+    "type": "Field Type",
+    "label": "Field Label",
+    "choices": "Choices, Calculations, OR Slider Labels",
+    "note": "Field Note",
+    "validation": "Text Validation Type OR Show Slider Number",
+    "least": "Text Validation Min",
+    "most": "Text Validation Max",
+    "identifier": "Identifier?",
+    "logic": "Branching Logic (Show field only if...)",
+    "required": "Required Field?",
+    "alignment": "Custom Alignment",
+    "number": "Question Number (surveys only)",
+    "matrix": "Matrix Group Name",
+    "ranking": "Matrix Ranking?",
+    "annotation": "Field Annotation",
+}
+INSTRUMENT = "screening"
+REDCAP_SPELLING = SPELLING | {
+    "value": "[{}]",
+    "empty": "[{}] = ''",
+    "filled": "[{}] <> ''",
+    "chose": "[{}] = '{}'",
+    "ticked": "[{}({})] = '1'",
+    "unticked": "[{}({})] = '0'",
+    "!=": "{} <> {}",
+    "/": "({} / ({}))",
+    "percent": "round(100 / (1 + ((2.718281828)^(0 - {}))), 1)",
+}
+# HTML, piping, embedding, action tags and the bar between choices; and what starts a spreadsheet's formula.
+_ACTIVE = re.compile(r"""[&<>\[\]{}|@"]|^[=+\-'＝＋－＠]""")
+
+Row = dict[str, str]
+
+
+def render(result: Findings, name: str) -> tuple[bytes, list[Note]]:
+    table, notes = dictionary(sheet_of(result, name))
+    return csv_bytes(table), notes
+
+
+def dictionary(sheet: Sheet) -> tuple[pd.DataFrame, list[Note]]:
+    """The dictionary's rows, and a note if REDCap's exports will not be spelled as the study's table is."""
+    about = f"{sheet.about} Leave unanswered questions empty."
+    rows = [
+        {"name": "record_id", "type": "text", "label": "Record ID"},
+        {"name": "screen_about", "type": "descriptive", "label": _text(about)},
+    ]
+    for row in sheet.rows:
+        rows += _prompt_rows(row, sheet) if isinstance(row, Prompt) else _calculation_rows(row)
+    table = pd.DataFrame(dict.fromkeys(HEADINGS, "") | row | {"form": INSTRUMENT} for row in rows)
+    where = "Each field's annotation names its column"
+    return table.rename(columns=HEADINGS), renaming_notes(sheet, "redcap", "REDCap", where)
+
+
+def _text(words: str) -> str:
+    """Users' text with all that REDCap or a spreadsheet would act on written as HTML character references."""
+    return _ACTIVE.sub(lambda match: f"&#{ord(match[0])};", " ".join(words.split()))
+
+
+def _prompt_rows(prompt: Prompt, sheet: Sheet) -> Iterator[Row]:
+    leaf, logic = prompt.leaf, all_of([prompt.reached, sheet.fields.shown(prompt.leaf)])
+    row = {
+        "name": prompt.name,
+        "label": _text(prompt.label),
+        "note": _text(prompt.hint),
+        "logic": "" if logic == ALWAYS else spell(logic, REDCAP_SPELLING),
+        "annotation": _text(f"Column {', '.join(field.leaf.name for field in prompt.fields)}"),
+    }
+    choices = " | ".join(f"{code}, {_text(label)}" for code, label in prompt.choices)
+    if leaf.type != "numeric":
+        yield row | {"type": "checkbox" if leaf.tick else "radio", "choices": choices}
+        return
+    least, most = map(number_text, prompt.limits) if prompt.possible else ("", "")
+    yield row | {"type": "text", "validation": "number", "least": least, "most": most}
+    if other := prompt.fields[0].other:
+        yield row | {"name": other, "type": "radio", "label": IN_PLACE, "choices": choices, "note": ""}
+
+
+def _calculation_rows(calculation: Calculation) -> Iterator[Row]:
+    yield {
+        "name": calculation.name,
+        "section": "Result" * (calculation.name == TOTAL),
+        "type": "calc",
+        "label": _text(calculation.label) or "A step in the calculation",
+        "choices": spell(calculation.formula, REDCAP_SPELLING),
+        "note": calculation.hint,
+        "annotation": "" if calculation.label else "@HIDDEN",
+    }
+    if calculation.name == ELIGIBLE:
+        logic = f"[{ELIGIBLE}] = 0"
+        yield {"name": "screen_outside", "type": "descriptive", "label": OUTSIDE, "logic": logic}
+
+
+REDCAP = Format("redcap", "redcap-{id}.csv", render)

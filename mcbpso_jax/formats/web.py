@@ -1,0 +1,76 @@
+"""A scorecard as one offline page that asks a question at a time."""
+
+from dataclasses import asdict
+from typing import Any
+
+from mcbpso_jax.formats import words
+from mcbpso_jax.formats.base import Format
+from mcbpso_jax.formats.cautions import FOR_MAKERS
+from mcbpso_jax.formats.kits import kit_of, sheet_of
+from mcbpso_jax.formats.logic.expressions import all_of
+from mcbpso_jax.formats.logic.fields import Field
+from mcbpso_jax.formats.logic.sheet import Calculation, Prompt, Sheet
+from mcbpso_jax.outcomes.base import Findings
+from mcbpso_jax.report import wording
+from mcbpso_jax.report.rendering import environment
+from mcbpso_jax.survey import Note
+from mcbpso_jax.survey.files.output import guarded
+
+
+def render(result: Findings, name: str) -> tuple[bytes, list[Note]]:
+    """The questions are in the page's markup. Its script has only their formulas, and the CSV's spellings."""
+    form, member = result.form(name), result.entry(name)
+    kit, sheet = kit_of(result), sheet_of(result, name)
+    prompts = [row for row in sheet.rows if isinstance(row, Prompt)]
+    plan = {
+        "file": f"answers-{name}.csv",
+        "saved": sheet.saved(),
+        "calculations": [(row.name, row.formula) for row in sheet.rows if isinstance(row, Calculation)],
+        "prompts": [_prompt(prompt, sheet) for prompt in prompts],
+    }
+    page = environment().get_template(kit.web_template)
+    text = page.render(
+        name=name,
+        form=form,
+        plan=plan,
+        prompts=prompts,
+        length=len(sheet.questions),
+        words=words,
+        notes=[note for note in kit.cautions(result, name) if note.kind not in FOR_MAKERS],
+        member=member,
+        sheet=sheet,
+        per_thousand=wording.per_thousand,
+    )
+    return text.encode(), []
+
+
+def _prompt(prompt: Prompt, sheet: Sheet) -> dict[str, Any]:
+    return {
+        "name": prompt.name,
+        "other": prompt.fields[0].other,
+        "number": prompt.question.number,
+        # As in scoring, a follow-up applies unless its rule is known to be false.
+        "put": all_of([prompt.reached, sheet.applies([prompt.leaf])]),
+        "limits": prompt.limits if prompt.possible else None,
+        "possible": prompt.possible and asdict(prompt.possible),
+        "entry": prompt.question.entry,
+        "columns": [_column(field) for field in prompt.fields],
+    }
+
+
+def _cell(text: str) -> str:
+    """Text that a spreadsheet would run goes behind a space of no width, which `predict` ignores."""
+    return text if guarded(text) == text else f"\u200b{text}"
+
+
+def _column(field: Field) -> dict[str, Any]:
+    """A column of the study's table, and how it spells each choice."""
+    leaf = field.leaf
+    return {
+        "heading": _cell(leaf.name),
+        "cells": {text: _cell(leaf.answers[code]) for code, text in field.codes.items()},
+        "unticked": _cell(leaf.levels[0]) if leaf.tick else "",
+    }
+
+
+WEB = Format("web", "form-{id}.html", render)

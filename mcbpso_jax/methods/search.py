@@ -1,0 +1,228 @@
+"""Searches of sets of rows, by any method: making each ready, running them, and choosing their fronts."""
+
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from dataclasses import dataclass
+from functools import partial
+from itertools import batched, chain, islice
+from typing import Any
+
+import jax
+import numpy as np
+from joblib import cpu_count
+
+from mcbpso_jax.errors import InputError
+from mcbpso_jax.fitness.chunks import MEMORY_SHARE
+from mcbpso_jax.fitness.objectives import BURDENS, sign
+from mcbpso_jax.fitness.problem import Problem
+from mcbpso_jax.hardware.programs import accelerator_bytes
+from mcbpso_jax.hardware.shaping import on_accelerator
+from mcbpso_jax.methods.base import Method
+from mcbpso_jax.methods.front import Subset, weighed_burden
+from mcbpso_jax.methods.objectives import on_host
+from mcbpso_jax.methods.task import Task
+from mcbpso_jax.methods.watch import Watch
+from mcbpso_jax.survey import Encoder
+from mcbpso_jax.swarm.jobs import Found, Job, run_jobs
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    """The subsets of one search that become forms, shortest or cheapest first, and what fits their models.
+
+    Attributes:
+        masks: bool (subsets, items), and `subsets` the same as they are reported.
+        recommended: the index of one of them.
+        history: of the search, with each best value named and in its natural direction.
+    """
+
+    task: Task
+    evaluator: Any
+    masks: np.ndarray
+    subsets: list[Subset]
+    recommended: int
+    evaluations: int
+    history: list[dict[str, Any]]
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.task.encoder
+
+    @property
+    def problem(self) -> Problem:
+        return self.task.problem
+
+    def fit(self, mask: np.ndarray) -> Any:
+        """The model of any subset, fitted on the search's rows."""
+        return self.evaluator.fit(mask)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A search that is ready to run. Making it is the host's work, and needs no device."""
+
+    task: Task
+    evaluator: Any
+    jobs: Sequence[Job]
+
+
+def search_each[T](
+    method: Method,
+    tasks: Sequence[Callable[[], Task]],
+    use: Callable[[int, Shortlist], T],
+    table_bytes: int = 0,
+    watch: Watch | None = None,
+) -> list[T]:
+    """Search each task, and keep what `use` makes of its number and its shortlist.
+
+    A task is made only when its turn is near, and is let go once it is used. `table_bytes` is one's size.
+    """
+    together, kept = prepared_together(table_bytes), list[T]()
+    makers = (partial(prepare_searches, method, group) for group in batched(tasks, together))
+    with made_ahead(makers, together * table_bytes) as ready:
+        for batch in in_batches(chain.from_iterable(ready)):
+            jobs = [search.jobs for search in batch]
+            found = iter(run_jobs(list(chain.from_iterable(watch.follow(jobs) if watch else jobs))))
+            for search in batch:
+                own = method.gather(search.task, search.evaluator, list(islice(found, len(search.jobs))))
+                kept.append(use(len(kept), _shortlist(method, search.task, search.evaluator, own)))
+            # A fold's matrices would otherwise stay in memory beside the next ones.
+            del batch, jobs, search
+    return kept
+
+
+def search_one(method: Method, task: Task) -> Shortlist:
+    """The shortlist of one task."""
+    return search_each(method, [lambda: task], lambda _, found: found)[0]
+
+
+def only(method: Method, task: Task, mask: np.ndarray) -> Shortlist:
+    """A shortlist of one given subset, which may be beyond the task's limits."""
+    objectives = on_host(task, method.evaluator(task))
+    found = Found(mask[None], objectives.losses(objectives.scores(mask[None])), np.ones(1, bool), 1, [])
+    return _shortlist(method, task, objectives.evaluator, found)
+
+
+def prepare_searches(method: Method, makers: Sequence[Callable[[], Task]]) -> list[Prepared]:
+    """Make some tasks, and fit whatever judges their subsets."""
+    tasks = [make() for make in makers]
+    pairs = zip(tasks, method.evaluators(tasks), strict=True)
+    return [Prepared(task, evaluator, method.jobs(task, evaluator)) for task, evaluator in pairs]
+
+
+def _shortlist(method: Method, task: Task, evaluator: Any, found: Found) -> Shortlist:
+    names, exact = task.options.objective_names, on_host(task, evaluator).functions
+    scored = np.isfinite(found.objectives).all(axis=1)
+    if not scored.any():
+        raise InputError("No subset could be scored: every one gave NaN on some objective.")
+    masks, losses = found.masks[scored], found.objectives[scored]
+    kept = method.shortlist(names, losses, exact["items"](masks))
+    masks, losses = masks[kept], losses[kept]
+    # The search had these in float32, and redundancy perhaps from a sample of the rows.
+    burdens = {name: exact[name](masks) for name in BURDENS if name in exact}
+    scores = {name: burdens.get(name, sign(name) * loss) for name, loss in zip(names, losses.T, strict=True)}
+    losses = np.stack([sign(name) * scores[name] for name in names], axis=1)
+    lengths, burden = burdens["items"], burdens.get("cost", burdens["items"])
+    kept = method.shortlist(names, losses, lengths)
+    kept = kept[np.lexsort((losses[kept, -1], lengths[kept], burden[kept]))]
+
+    def subset(index: int) -> Subset:
+        cost = float(burden[index]) if "cost" in burdens else None
+        return Subset(
+            items=[task.encoder.names[item] for item in np.flatnonzero(masks[index]).tolist()],
+            length=int(lengths[index]),
+            redundancy=float(burdens["redundancy"][index]),
+            search_scores={name: values[index].item() for name, values in scores.items()},
+            cost=cost,
+            relative_cost=cost and cost / task.options.costs.total,
+        )
+
+    return Shortlist(
+        task=task,
+        evaluator=evaluator,
+        masks=masks[kept],
+        subsets=list(map(subset, kept)),
+        recommended=method.recommend(
+            task, losses[kept, -1], weighed_burden(names, losses[kept], burden[kept])
+        ),
+        evaluations=found.evaluations,
+        history=[_readable(step, names) for step in found.history],
+    )
+
+
+def _readable(step: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    """One iteration's history with each best value named and in its natural direction."""
+    best = zip(names[-len(step["best"]) :], step["best"], strict=True)
+    return step | {"best": {name: None if value is None else sign(name) * value for name, value in best}}
+
+
+# The host keeps searches ready ahead of the device while their tables come to at most this many bytes.
+AHEAD_BYTES = 2**26
+# An accelerator fits the evaluators of at most this many searches in one call, of so many bytes in all.
+MOST_TOGETHER, TOGETHER_BYTES = 64, 2**30
+
+
+def prepared_together(table_bytes: int) -> int:
+    """How many searches to make ready at once. A CPU gains nothing by more than one."""
+    return max(min(TOGETHER_BYTES // max(table_bytes, 1), MOST_TOGETHER), 1) if on_accelerator() else 1
+
+
+@contextmanager
+def made_ahead[T](makers: Iterable[Callable[[], T]], table_bytes: int) -> Iterator[Iterator[T]]:
+    """The makers' results in order, made by other threads while the caller uses the earlier ones."""
+    ahead, makers = max(AHEAD_BYTES // max(table_bytes, 1), 1), iter(makers)
+    pool = ThreadPoolExecutor(min(ahead, cpu_count()))
+    queue: deque[Future[T]] = deque()
+
+    def results() -> Iterator[T]:
+        while True:
+            queue.extend(
+                pool.submit(copy_context().run, make) for make in islice(makers, ahead + 1 - len(queue))
+            )
+            if not queue:
+                return
+            yield queue.popleft().result()
+
+    # Libraries change the warning filters for a moment, and two threads can leave them changed.
+    with warnings.catch_warnings():
+        try:
+            yield results()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def in_batches(searches: Iterable[Prepared]) -> Iterator[list[Prepared]]:
+    """The searches in order: singly on a CPU, and on an accelerator as many at once as it has room for."""
+    if not on_accelerator():
+        yield from ([search] for search in searches)
+        return
+    batch: list[Prepared] = []
+    room = whole = MEMORY_SHARE * accelerator_bytes()
+    for search in searches:
+        needed = _device_bytes(search)
+        if batch and needed > room:
+            yield batch
+            batch, room = [], whole
+        batch.append(search)
+        room -= needed
+    yield batch
+
+
+def _device_bytes(search: Prepared) -> float:
+    """What a search takes on one device: its arrays, its swarms, and the scoring of one round."""
+    total = 0.0
+    for job in search.jobs:
+        fitness, effort = job.objective, job.effort
+        if not getattr(fitness, "on_device", False):
+            # The host does its scoring, so a batch would gain nothing.
+            return float("inf")
+        share = effort.n_particles / (1 if fitness.mesh is None else fitness.mesh.size)
+        total += (
+            sum(leaf.nbytes for leaf in jax.tree.leaves(fitness)) + share * fitness.scorer.bytes_per_subset()
+        )
+        total += effort.bytes_held(len(fitness.limits.allowed), effort.n_iterations)
+    return total

@@ -1,0 +1,1 @@
+"""Shortening a scale: what only scales have, which is points, totals and reliability."""

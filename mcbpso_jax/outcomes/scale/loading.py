@@ -1,0 +1,265 @@
+"""From a table and its codebook to a `ScaleSurvey`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from mcbpso_jax.errors import InputError
+from mcbpso_jax.options import ESTIMATE, NAMES, Options, documented, option
+from mcbpso_jax.outcomes.scale.keys import make_keys, refusal, unscorable
+from mcbpso_jax.outcomes.scale.survey import ScaleSurvey
+from mcbpso_jax.outcomes.scale.totals import FULL_SHARE, WHOLE, Scale
+from mcbpso_jax.survey import Data, Note, Reading, Survey, Table, rule_columns
+from mcbpso_jax.survey.cells import key
+from mcbpso_jax.survey.codebook.entry import Codebook, Entry
+from mcbpso_jax.survey.codebook.infer import infer_item
+from mcbpso_jax.survey.codebook.scales import is_non_answer, scale_order
+from mcbpso_jax.survey.loading import design
+from mcbpso_jax.survey.loading.candidates import Candidates, find_candidates
+from mcbpso_jax.survey.loading.load import open_table, read_survey
+from mcbpso_jax.survey.logic.skips import reached
+from mcbpso_jax.survey.notes import count, listing, quoted
+
+_NOT_OF_IT = "not an item of the scale"
+
+
+FEWEST_ROWS = 5
+TO_REPRODUCE = "What to reproduce"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScaleColumns(Options):
+    """Which columns of a table a scale study reads."""
+
+    scales: Sequence[str] = option((), NAMES, TO_REPRODUCE, "The codebook's scales to shorten.", unset="all")
+    outside: Sequence[str] = option(
+        (), NAMES, ESTIMATE, "Columns of numbers whose correlations with the totals should be kept."
+    )
+
+
+def load_scale(
+    data: Data,
+    reading: Reading | None = None,
+    *,
+    target: str | None = None,
+    scales: Sequence[str] = (),
+    outside: Sequence[str] = (),
+) -> ScaleSurvey:
+    """Read a scale's answers for `run_study`. The codebook's `scale` and `reversed` define its totals.
+
+    An excluded item still counts towards its total. Without a codebook, the columns make one scale.
+
+    Args:
+        data: a file or a DataFrame.
+        reading: how to read it.
+        target: a column of numbers, to be reproduced in place of the totals.
+    """
+    reading = (reading or Reading()).pinned()
+    return read_scale(*open_table(data, reading), reading, target, scales, outside)
+
+
+load_scale.__doc__ = documented(load_scale.__doc__, ScaleColumns.offered())
+
+
+def read_scale(
+    table: Table,
+    codebook: Codebook,
+    reading: Reading,
+    target: str | None,
+    scales: Sequence[str] = (),
+    outside: Sequence[str] = (),
+) -> ScaleSurvey:
+    """`load_scale` of a table that is open."""
+    # In so few rows the items would be set aside as constant, which hides the cause.
+    if len(table.frame) < FEWEST_ROWS:
+        raise InputError(f"Too few rows: found n_samples = {len(table.frame)}, and {FEWEST_ROWS} are needed.")
+    target = None if target is None else table.names.find(target, "--target")
+    scales, outside = (
+        [names] if isinstance(names, str) else list(names or ()) for names in (scales, outside)
+    )
+    outside = [table.names.find(name, "--outside") for name in table.names.rejoined(outside)]
+    members, notes = listed_scales(table, codebook, reading, target, scales), []
+    listed = bool(members)
+    if not listed:
+        members = _every_column(table, codebook, reading, target, outside)
+    if not listed and target is None:
+        text = f"No codebook names a `scale`, so these columns make one: {listing(members, 30)}."
+        notes.append(Note("one scale", text, warning=True))
+
+    codebook = codebook | {name: _as_number(table, name, codebook.get(name, Entry())) for name in members}
+    needed = gates_of(members, table, codebook)
+    others = {name: _NOT_OF_IT for name in table.frame.columns if name not in needed}
+    survey = read_survey(
+        table,
+        codebook,
+        None,
+        replace(reading, exclude=(*reading.exclude, *others), blanks="fill"),
+        outcomes=[target] if target else (),
+    )
+    kept = table.take(survey.rows)
+    found = _read_members(kept, codebook, members, others)
+    undirected = None if target is not None and not listed else False
+    directions = {name: codebook[name].reversed for name in members}
+    directions = {name: undirected if said is None else said for name, said in directions.items()}
+    keys, assumed = make_keys(found.leaves, found.responses, members, directions)
+    if not survey.items:
+        raise InputError(f"No item of the scale is left to choose from: {listing(members)} are set aside.")
+    if unaskable := [name for name in members if name not in survey.names]:
+        notes.append(Note("in total only", f"In the totals, but on no form: {listing(unaskable)}."))
+
+    scale = Scale(keys, target)
+    values = None if target is None else numbers_in(kept, codebook, target, "--target")
+    reasons = others | ({} if target is None else {target: "the target"})
+    survey = replace(
+        survey,
+        reading=reading,
+        stored=found.responses | dict(survey.stored),
+        scales={name: members[name] for name in survey.names if name in members},
+        set_aside=survey.set_aside | reasons,
+        notes=(*notes, *survey.notes, *assumed),
+    )
+    whole = ScaleSurvey(
+        **{field.name: getattr(survey, field.name) for field in fields(Survey)},
+        scale=scale,
+        columns=found.leaves,
+        totals=scale.full_totals(found.responses.__getitem__, values),
+        outside={name: numbers_in(kept, codebook, name, "--outside") for name in outside},
+        chosen_scales=tuple(scales),
+    )
+    return _with_totals(whole)
+
+
+def keep_totalled(sample: design.Sample, totals: np.ndarray, scale: Scale) -> design.Sample:
+    """The rows that have every total, or the target."""
+    known = ~np.isnan(totals).any(axis=1)
+    if scale.target is not None:
+        return sample.keep(known, f"with {scale.target}", f"without {scale.target}")
+    return sample.keep(known, "with every total", f"that answered under {FULL_SHARE:.0%} of a scale's items")
+
+
+def _with_totals(survey: ScaleSurvey) -> ScaleSurvey:
+    everyone = design.Sample(np.arange(len(survey.y)), tuple(survey.flow), survey.notes)
+    sample = keep_totalled(everyone, survey.totals, survey.scale)
+    return replace(survey.take(sample.rows), flow=list(sample.flow), notes=sample.notes)
+
+
+def _as_number(table: Table, name: str, entry: Entry) -> Entry:
+    """An item whose levels are not listed holds numbers, even if the sample shows only one or two of them."""
+    described = entry.type not in (None, "", "ordinal", "binary") or entry.levels or entry.value_labels
+    numbers = table.cells(name).answers(entry.missing or ()).numbers
+    return entry if described or not len(numbers) else replace(entry, type="numeric")
+
+
+def _every_column(
+    table: Table, codebook: Codebook, reading: Reading, target: str | None, outside: Sequence[str]
+) -> dict[str, str]:
+    """Every question as an item of one scale. For a target, those that cannot be added up are left out."""
+    apart = (*reading.exclude, *outside, *([] if target is None else [target]))
+    floats = {name for name, dtype in table.frame.dtypes.items() if dtype.kind == "f"}
+    survey = read_survey(table, codebook, None, replace(reading, exclude=apart, blanks="fill"), None, floats)
+    names = [
+        item.name
+        for item in survey.items
+        if not item.parts
+        and (
+            target is None
+            or not unscorable(item, survey.responses(item.name), codebook.get(item.name, Entry()))
+        )
+    ]
+    if len(names) < (2 if target is None else 1):
+        raise InputError(f"Too few columns can be added up to a scale: {listing(names) or 'none'}.")
+    return dict.fromkeys(names, WHOLE)
+
+
+def _read_members(
+    table: Table, codebook: Codebook, members: Mapping[str, str], others: Mapping[str, str]
+) -> Candidates:
+    """Every item of the scale, with those that no form may ask and those that nobody's answers vary on."""
+    askable = {name: replace(e, role=None) if e.role == "never ask" else e for name, e in codebook.items()}
+    found = find_candidates(table, askable, others, "fill")
+    for name, scale in members.items():
+        entry, reason = askable[name], found.set_aside.get(name)
+        if reason == "constant":
+            cells = table.cells(name)
+            answers = cells.answers(entry.missing or (), entry.levels or ())
+            found.leaves[name] = infer_item(name, answers, replace(entry, asked_if=None), blanks=False)[0]
+            found.responses[name] = found.leaves[name].respond(cells)[0]
+        elif reason is not None:
+            raise refusal(name, scale, f"it is set aside ({reason})")
+        if reason := unscorable(found.leaves[name], found.responses[name], entry):
+            raise refusal(name, scale, reason)
+    return found
+
+
+def listed_scales(
+    table: Table, codebook: Codebook, reading: Reading, target: str | None, chosen: Sequence[str]
+) -> dict[str, str]:
+    """The scale of each column that has one, in the table's order. Empty if the codebook need name none."""
+    scales: dict[str, list[str]] = {}
+    for name, entry in codebook.items():
+        if entry.scale and name != target:
+            scales.setdefault(entry.scale, []).append(name)
+    # A codebook may describe more than one table, and a scale that is wholly excluded is not wanted.
+    usable = set(table.frame.columns) - {table.names.get(str(name)) for name in reading.exclude}
+    scales = {scale: names for scale, names in scales.items() if usable & set(names)}
+    for scale in chosen:
+        if scale not in scales:
+            raise InputError(
+                f"There is no scale {quoted(scale)}. The table has: {listing(scales) or 'none'}."
+            )
+    scales = {scale: names for scale, names in scales.items() if scale in chosen or not chosen}
+    if not scales and reading.codebooks and target is None:
+        raise InputError(
+            "The codebook puts no column of the table into a scale. Give it a column `scale` that names "
+            "each item's scale or subscale, or name a column to reproduce with --target."
+        )
+    _check(scales, table, codebook)
+    owner = {name: scale for scale, names in scales.items() for name in names}
+    return {name: owner[name] for name in table.frame.columns if name in owner}
+
+
+def _check(scales: dict[str, list[str]], table: Table, codebook: Codebook) -> None:
+    spelled: dict[str, str] = {}
+    for scale, names in scales.items():
+        if (other := spelled.setdefault(key(scale), scale)) != scale:
+            raise InputError(f"The codebook spells one scale as both {quoted(other)} and {quoted(scale)}.")
+        if absent := [name for name in names if name not in table.frame.columns]:
+            raise InputError(f"The scale {scale} has no total, as the table lacks its {listing(absent)}.")
+        if len(names) == 1:
+            raise InputError(
+                f"The scale {scale} has only one item, {names[0]}, so it cannot be shortened. Correct that "
+                "item's `scale` in the codebook, or leave it empty."
+            )
+        if parts := [name for name in names if codebook[name].part_of]:
+            raise InputError(f"{parts[0]} is in the scale {scale}, so it cannot also be `part_of` an item.")
+    if WHOLE in spelled and len(scales) > 1:
+        raise InputError(f"{quoted(WHOLE)} names the sum of the subscales. Give that subscale another name.")
+
+
+def gates_of(names: Iterable[str], table: Table, codebook: Codebook) -> set[str]:
+    """These columns, and all that decide whether they are asked."""
+    gates = {
+        name: [table.names.find(gate, f"the asked_if of {name}") for gate in rule_columns(entry.asked_if)]
+        for name, entry in codebook.items()
+        if entry.asked_if and name in table.frame.columns
+    }
+    return reached(names, gates)
+
+
+def numbers_in(table: Table, codebook: Codebook, name: str, option: str) -> np.ndarray:
+    """A column as numbers, with NaN for no answer. Two words, or ordered ones, count from 0."""
+    entry = codebook.get(name, Entry())
+    cells = table.cells(name).answers((*entry.unusable, *(entry.off_scale or ())))
+    cells = cells.blanked(cells.among(filter(is_non_answer, cells.used_words)))
+    words = list(cells.used_words)
+    if not words:
+        return cells.number
+    order = list(entry.levels or [words[i] for i in scale_order(words) or ()] or sorted(words)[:2])
+    if len(cells.numbers) or not {key(word) for word in words} <= {key(level) for level in order}:
+        rows = count(cells.among(words[:1]).sum(), "row")
+        raise InputError(
+            f"{option} needs numbers, but {name} holds {quoted(words[0])} ({rows}). In a codebook, list it "
+            "under `missing`, or list the column's answers in order under `levels`."
+        )
+    return np.select([cells.among([level]) for level in order], np.arange(len(order), dtype=float), np.nan)

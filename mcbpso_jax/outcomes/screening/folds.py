@@ -1,0 +1,136 @@
+"""An outer fold's models, tried on its held-out rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mcbpso_jax.fitness.guide import fit_shrunk, strongest_items
+from mcbpso_jax.fitness.problem import Problem
+from mcbpso_jax.forms import cutoff
+from mcbpso_jax.forms.calibration import moments
+from mcbpso_jax.forms.trees.knowledge import FoldKnowledge, Knowledge, build_knowledge
+from mcbpso_jax.learners.models import Model
+from mcbpso_jax.learners.models.scales import Scale
+from mcbpso_jax.methods.search import Shortlist
+from mcbpso_jax.outcomes.base import Fold, Split
+from mcbpso_jax.outcomes.screening.settings import Settings
+from mcbpso_jax.survey import Survey
+
+# In one fold, forms are refitted without each of their items at most this often: additive ones, and others.
+MOST_REFITS, MOST_DEAR_REFITS = 300, 20
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One model of one fold on that fold's held-out rows.
+
+    Attributes:
+        scores: of the held-out rows.
+        ranking: the model's scores on the fold's training rows.
+        moments: mean and standard deviation of the training scores on the logit scale.
+        own_threshold: the method's own cut-off; None where the cut-off is cross-fitted.
+        without: for each item, the held-out scores of the form refitted without it; None if not tried.
+    """
+
+    scores: np.ndarray
+    ranking: cutoff.Ranking
+    scale: Scale
+    moments: tuple[float, float]
+    own_threshold: float | None
+    without: Mapping[str, np.ndarray] | None = None
+
+    @property
+    def standardised(self) -> np.ndarray:
+        return (self.scale.logits(self.scores) - self.moments[0]) / self.moments[1]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScreeningFold(Fold):
+    """Its trials are `Trial`s. It also has those of two comparators, and any trees and rules that it grew."""
+
+    all_items: Trial | None = None
+    strongest_items: Trial | None = None
+    knowledge: FoldKnowledge | None = None
+
+
+def own_threshold(searched: Shortlist, mask: np.ndarray, settings: Settings) -> float | None:
+    """The method's own cut-off for a form, if that is in use."""
+    own = settings.own_cut_off
+    return None if own is None else own.threshold(searched.evaluator, searched.problem, mask)
+
+
+def knowledge_of(searched: Shortlist, rows: Survey, seed: int) -> Knowledge:
+    """Trees and rules on the items of a search's recommended form."""
+    return build_knowledge(rows, searched.encoder, searched.masks[searched.recommended], seed)
+
+
+def try_fold(searched: Shortlist, split: Split, settings: Settings, number: int | None) -> ScreeningFold:
+    """Fit each form of a fold's front, and the two comparators, and score the held-out rows."""
+    held_out = split.held_out
+    problem, unseen = searched.problem, searched.encoder.matrix(held_out)
+
+    def form_trial(model: Model, mask: np.ndarray) -> Trial:
+        return _trial(model, problem, unseen, problem.columns(mask), own_threshold(searched, mask, settings))
+
+    all_items = strongest = knowledge = None
+    if number is not None and settings.outer_folds:
+        model = settings.procedure.all_items(searched.evaluator, problem)
+        all_items = form_trial(model, np.ones(problem.n_items, bool))
+        mask = np.zeros(problem.n_items, bool)
+        mask[strongest_items(problem)[: searched.masks[searched.recommended].sum()]] = True
+        strongest = _trial(fit_shrunk(problem, mask), problem, unseen, problem.columns(mask))
+    models = [searched.fit(mask) for mask in searched.masks]
+    trials = [form_trial(model, mask) for model, mask in zip(models, searched.masks, strict=True)]
+    refits = (MOST_REFITS if models[0].additive else MOST_DEAR_REFITS) if settings.outer_folds else 0
+    for index in sorted(range(len(trials)), key=lambda index: index != searched.recommended):
+        refits -= searched.masks[index].sum()
+        if refits >= 0:
+            trials[index] = replace(trials[index], without=_without_each(searched, index, held_out, unseen))
+    # Rules count each person once, so the first repeat alone judges them.
+    if settings.rules and number is not None and number < settings.outer_folds:
+        known = knowledge_of(searched, split.training, split.seed)
+        knowledge = FoldKnowledge(known, known.judge(held_out))
+    return ScreeningFold(
+        rows=split.rows,
+        front=searched.subsets,
+        knowledge=knowledge,
+        trials=trials,
+        recommended=searched.recommended,
+        all_items=all_items,
+        strongest_items=strongest,
+        evaluations=searched.evaluations,
+    )
+
+
+def _without_each(
+    searched: Shortlist, index: int, held_out: Survey, unseen: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Held-out scores of a form refitted without each item in turn, and without those that need it."""
+    items, scores = np.flatnonzero(searched.masks[index]), {}
+    for dropped in items:
+        mask = np.zeros_like(searched.masks[index])
+        mask[[item for item in items if dropped not in (item, *held_out.needs[item])]] = True
+        scores[held_out.names[dropped]] = (
+            np.asarray(searched.fit(mask).score(unseen[:, searched.problem.columns(mask)]), np.float32)
+            if mask.any()
+            else np.zeros(len(unseen), np.float32)
+        )
+    return scores
+
+
+def _trial(
+    model: Model,
+    problem: Problem,
+    unseen: np.ndarray,
+    columns: np.ndarray,
+    threshold: float | None = None,
+) -> Trial:
+    training = np.asarray(model.score(problem.X[:, columns]), float)
+    return Trial(
+        scores=np.asarray(model.score(unseen[:, columns]), float),
+        ranking=cutoff.Ranking(training, problem.weights),
+        scale=model.scale,
+        moments=moments(model.scale.logits(training), problem.weights),
+        own_threshold=threshold,
+    )

@@ -1,0 +1,161 @@
+"""A screening form on new labelled rows."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from mcbpso_jax.errors import InputError
+from mcbpso_jax.evaluation.assessment import assess
+from mcbpso_jax.evaluation.figures import Assessment, Measures
+from mcbpso_jax.evaluation.measures import measure
+from mcbpso_jax.evaluation.people import People, screen_in_use
+from mcbpso_jax.evaluation.sampling import Sample
+from mcbpso_jax.evaluation.warnings import warnings_for
+from mcbpso_jax.forms.calibration import fit_calibration
+from mcbpso_jax.forms.cutoff import FLAG_EVERYONE, Floor
+from mcbpso_jax.forms.group_cutoffs import each_group
+from mcbpso_jax.forms.screening import FIXED_CUT_OFF, ScreeningForm
+from mcbpso_jax.outcomes.base import Findings, NewRows
+from mcbpso_jax.outcomes.screening.checks import cases_needed
+from mcbpso_jax.outcomes.screening.record import ScreeningMember
+from mcbpso_jax.structs import typed
+from mcbpso_jax.survey import Data, Labelled, Note, Reading, load_labelled
+from mcbpso_jax.survey.notes import count
+
+# A figure has collapsed when it falls by this much, and by more than the two intervals allow.
+_COLLAPSES = {"sensitivity": ("Sensitivity", 0.1), "specificity": ("Specificity", 0.1), "auc": ("AUC", 0.07)}
+
+
+def assess_form(
+    form: ScreeningForm,
+    rows: Labelled,
+    min_sensitivity: float,
+    seed: int,
+    versus: str | None = None,
+    asked: float | None = None,
+) -> Assessment:
+    """The form's performance on rows that played no part in it."""
+    scores = form.score(rows.answers)
+    risk, common = form.risk(scores), scores > form.threshold
+    flagged = common
+    if form.within is not None:
+        flagged = scores > form.within.of(rows.subgroups[form.within.bands.column], form.threshold)
+    sample, screen = (
+        Sample(rows.y, rows.weights, rows.groups, rows.strata, seed),
+        screen_in_use(versus, rows.versus),
+    )
+    return assess(
+        People(sample, np.zeros(len(scores), int), min_sensitivity, seed, rows.subgroups, screen),
+        measure(sample, scores, flagged, min_sensitivity, form.model.scale.calls_case(scores, risk)),
+        scores=scores,
+        flagged=flagged,
+        risk=risk,
+        common=None if form.within is None else common,
+        promised=asked,
+    )
+
+
+def collapse_notes(expected: Measures | None, found: Measures) -> list[Note]:
+    """Warn of each figure that is far lower on new rows than the study expected."""
+    notes: list[Note] = []
+    if expected is None:
+        return notes
+    for name, (words, least) in _COLLAPSES.items():
+        before, now = getattr(expected, name), getattr(found, name)
+        low, high = expected.intervals[name][0], found.intervals[name][1]
+        if (
+            low is not None
+            and high is not None
+            and before - now > max(least, np.hypot(before - low, high - now))
+        ):
+            text = (
+                f"{words} fell from the expected {before:.2f} to {now:.2f}, more than chance explains. These "
+                "people differ from the study's, or their answers are in other units or codes."
+            )
+            notes.append(Note("collapse", text, warning=True))
+    return notes
+
+
+def recalibrate_form(form: ScreeningForm, rows: Labelled, floor: Floor) -> ScreeningForm:
+    """A copy with its risks and cut-offs set on these rows. The model never saw them, so no folds are run."""
+    scores, scale, within = form.score(rows.answers), form.model.scale, form.within
+    calibration = fit_calibration(scale.logits(scores), rows.y, rows.weights)
+
+    def threshold(among: np.ndarray | slice = slice(None)) -> float:
+        weights = None if rows.weights is None else rows.weights[among]
+        return floor.threshold(rows.y[among], scores[among], weights, calibration, scale)
+
+    if within is not None:
+        within = replace(within, thresholds=each_group(rows.subgroups[within.bands.column], threshold))
+    return replace(form, threshold=threshold(), calibration=calibration, within=within)
+
+
+def measure_new(result: Findings, form: str, data: Data, target: str | None, reading: Reading) -> NewRows:
+    """`Outcome.measure_new`, for screening."""
+    chosen, member = result.form(form), result.entry(form)
+    rows = load_labelled(
+        data,
+        chosen.encoder,
+        chosen.outcome,
+        target,
+        reading.within(chosen.where),
+        bands=chosen.within.bands if chosen.within else None,
+        study=result.contents.data.read_as,
+    )
+    put = chosen.as_put(rows.answers)
+    rows = replace(rows, answers=put, notes=tuple(n for n in rows.notes if n not in rows.answers.notes))
+    _check_cases(rows, 1, "validate")
+    settings, study = result.contents.settings, result.contents.data
+    assessment = typed(
+        assess_form(chosen, rows, settings.min_sensitivity, settings.seed, reading.versus, member.asked),
+        Assessment,
+    )
+    warnings = warnings_for(assessment, member.asked or settings.min_sensitivity, study.labels)
+    warnings += collapse_notes(member.held_out or member.estimate or None, assessment)
+    notes = list(dict.fromkeys([*rows.notes, *rows.answers.notes]))
+    if undecided := int(chosen.undecided(rows.answers).sum()):
+        text = f"{count(undecided, 'row')} answered too little to get a verdict; here their scores count."
+        notes.append(Note("undecided", text))
+    # Spelled out, a further rule holds on files that come without their missing codes.
+    where = rows.where if reading.where else chosen.where
+    familiar = (len(rows.y), int(rows.y.sum())) in ((study.rows, study.positives), member.recalibrated_on)
+    return NewRows(
+        assessment, rows.flow, notes, warnings, familiar, partial(_recalibrated, result, member, rows, where)
+    )
+
+
+def _check_cases(rows: Labelled, needed: int, use: str) -> None:
+    cases, others = int(rows.y.sum()), int((~rows.y).sum())
+    if min(cases, others) < needed:
+        raise InputError(
+            f"Found {cases} cases and {others} non-cases, and {needed} of each are needed to {use} a form."
+        )
+
+
+def _recalibrated(
+    result: Findings, member: ScreeningMember, rows: Labelled, where: str | None
+) -> tuple[ScreeningMember, ScreeningForm]:
+    if result.form(member.id).stopping:
+        raise InputError(FIXED_CUT_OFF)
+    _check_cases(rows, cases_needed(5), "recalibrate")
+    settings = result.contents.settings
+    floor = Floor(
+        member.asked or settings.min_sensitivity, settings.confidence, exact=member.asked is not None
+    )
+    form = recalibrate_form(result.form(member.id), rows, floor)
+    note = (
+        f"Form {member.id} with its cut-off and risks set again on {len(rows.y):,} new rows. "
+        "Those rows cannot also measure it, so it has no estimate."
+    )
+    if form.threshold == FLAG_EVERYONE:
+        note += " They hold too few cases to keep the sensitivity, so it flags everyone."
+    entry = member.derived(
+        origin="recalibrated",
+        threshold=form.threshold,
+        cut_off="new rows",
+        group_thresholds=form.within and form.within.thresholds,
+        recalibrated_on=(len(rows.y), int(rows.y.sum())),
+        note=note,
+    )
+    return entry, replace(form, where=where)

@@ -1,1 +1,0 @@
-"""What only programs written against an earlier release need."""

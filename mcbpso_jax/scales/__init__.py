@@ -1,1 +1,0 @@
-"""Shortening a scale: a study whose forms reproduce totals. All else it shares with a screening study."""
