@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import tables
-from benchmarks.searching import prepare_search
+from benchmarks.searching import finish_search, prepare_search
 from mcbpso_jax import Settings
 from mcbpso_jax.fitness.objectives import sign
 from mcbpso_jax.fitness.problem import Problem
@@ -49,7 +49,7 @@ class Fold:
 
     def search(self):
         """The study's search on the training rows."""
-        return run_searches([self._prepared], self.settings)[0]
+        return finish_search(self._prepared, self.settings)
 
     def blind_pool(self):
         """The pool of swarms that are told nothing of costs: the paper's first stage."""

@@ -19,7 +19,7 @@ import pandas as pd
 from benchmarks import tables
 from benchmarks.common import ROOT, hardware, print_table
 from benchmarks.paper_one_figures import LEARNERS, figure_6, figure_7, figure_8
-from benchmarks.searching import prepare_search, run_search
+from benchmarks.searching import finish_search, prepare_search, run_search
 from mcbpso_jax import Settings
 from mcbpso_jax.evaluation.measures import pauc
 from mcbpso_jax.fitness.redundancy import Redundancy
@@ -70,7 +70,7 @@ def study(sample, others, **options):
         # With its objectives called from the host, the search reports after every iteration.
         ready = prepare_search(training, settings, seed, pad_to)
         job = replace(ready.jobs[0], objective=on_host(ready.task, ready.evaluator), on_step=steps.append)
-        [searched] = run_searches([replace(ready, jobs=[job])], settings)
+        searched = finish_search(replace(ready, jobs=[job]), settings)
         folds.append(try_fold(searched, held_out, rows, settings))
         elsewhere = try_fold(searched, others, np.arange(len(others.y)), settings)
         masks = np.vstack([searched.masks, np.ones(len(sample.items), bool)])

@@ -116,7 +116,6 @@ def _export(
 
     # The result itself changes only once it is certain that the files can be written.
     made = copy(result)
-    made.forms = dict(result.forms)
     made.put(name, *_card(result, member, name, data, codebook, stop_early))
     notes, files = kit_of(made).cautions(made, name), {}
     notes += _own_word_notes(made)

@@ -1,6 +1,7 @@
 """The package's shape: which module may import which. Imports inside functions and for typing count too."""
 
 import ast
+import re
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -12,10 +13,10 @@ FILES = {
 }
 # From the top down. A layer imports only from those after it. "" is the package's own `__init__`.
 LAYERS = (
-    "__main__", "cli", "demo", "estimators", "export", "compare", "study", "formats", "report", "
-    ""outcomes", "methods",
-    "evaluation", "forms", "fitness", "swarm", "learners", "metrics", "survey", "hardware", "options", "
-    ""structs", "errors", "",
+    "__main__", "cli", "demo", "estimators", "export", "compare", "study", "formats", "report",
+    "outcomes", "methods",
+    "evaluation", "forms", "fitness", "swarm", "learners", "metrics", "survey", "hardware", "options",
+    "structs", "errors", "",
 )  # fmt: skip
 NUMERICAL = ("swarm", "fitness", "learners", "metrics", "hardware")
 
@@ -90,22 +91,5 @@ def test_nothing_private_is_imported_from_another_package():
 
 
 def test_nothing_is_imported_by_a_string():
-    finders = {
-        "importlib.import_module",
-        "importlib.__import__",
-        "importlib.abc",
-        "importlib.util",
-        "pkgutil",
-        "runpy",
-    }
-    used = [
-        (module, name)
-        for module, names in NAMES.items()
-        for name in names
-        if {name, name.rpartition(".")[0]} & (finders | {"importlib"})
-    ]
-    texts = {module: path.read_text("utf-8") for module, path in FILES.items()}
-    assert (
-        used + [module for module, text in texts.items() if "__import__" in text or "sys.modules" in text]
-        == []
-    )
+    ways = re.compile(r"import_module|__import__|resolve_name|runpy|sys\.(modules|meta_path)")
+    assert [module for module, path in FILES.items() if ways.search(path.read_text("utf-8"))] == []

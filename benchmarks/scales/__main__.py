@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.common import hardware, print_table
 from benchmarks.scales import data, peers
-from benchmarks.searching import prepare_search
+from benchmarks.searching import prepare_search, run_search
 from mcbpso_jax import ScaleSettings, load_scale
 from mcbpso_jax.study.run import prepare, run_study
 from mcbpso_jax.survey import Reading
@@ -109,7 +109,7 @@ def speed(draws=5, length=40):
         first, began = time.perf_counter() - began, time.perf_counter()
         run_jobs(search.jobs)
         searching, began = time.perf_counter() - began, time.perf_counter()
-        [found] = run_searches([prepare_search(survey, settings, seed)], settings)
+        found = run_search(survey, settings, seed)
         whole = time.perf_counter() - began
 
         fit, scorer, n = peers.Fit(*data.keyed(seen, codebook)), search.evaluator.scorer(), table.shape[1]

@@ -89,7 +89,7 @@ def search_each[T](
             found = iter(run_jobs(list(chain.from_iterable(watch.follow(jobs) if watch else jobs))))
             for search in batch:
                 own = method.gather(search.task, search.evaluator, list(islice(found, len(search.jobs))))
-                kept.append(use(len(kept), _shortlist(method, search.task, search.evaluator, own)))
+                kept.append(use(len(kept), shortlist(method, search.task, search.evaluator, own)))
             # A fold's matrices would otherwise stay in memory beside the next ones.
             del batch, jobs, search
     return kept
@@ -104,7 +104,7 @@ def only(method: Method, task: Task, mask: np.ndarray) -> Shortlist:
     """A shortlist of one given subset, which may be beyond the task's limits."""
     objectives = on_host(task, method.evaluator(task))
     found = Found(mask[None], objectives.losses(objectives.scores(mask[None])), np.ones(1, bool), 1, [])
-    return _shortlist(method, task, objectives.evaluator, found)
+    return shortlist(method, task, objectives.evaluator, found)
 
 
 def prepare_searches(method: Method, makers: Sequence[Callable[[], Task]]) -> list[Prepared]:
@@ -114,7 +114,7 @@ def prepare_searches(method: Method, makers: Sequence[Callable[[], Task]]) -> li
     return [Prepared(task, evaluator, method.jobs(task, evaluator)) for task, evaluator in pairs]
 
 
-def _shortlist(method: Method, task: Task, evaluator: Any, found: Found) -> Shortlist:
+def shortlist(method: Method, task: Task, evaluator: Any, found: Found) -> Shortlist:
     names, exact = task.options.objective_names, on_host(task, evaluator).functions
     scored = np.isfinite(found.objectives).all(axis=1)
     if not scored.any():

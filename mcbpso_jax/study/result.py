@@ -47,6 +47,15 @@ class Result(Findings):
         )
         self.revisions: dict[Path, str | None] = {}
 
+    def __copy__(self) -> "Result":
+        made = object.__new__(Result)
+        made.__dict__ = vars(self) | {"forms": dict(self.forms), "revisions": dict(self.revisions)}
+        return made
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The types of `contents` are made from the options' declarations, so pickle cannot find them by name.
+        return Result, (self.record, self.forms, self.learner), {"revisions": self.revisions}
+
     def save(self, directory: str | Path, *, overwrite: bool = False) -> None:
         """Write result.json, front.csv, report.html and the forms. An earlier result needs `overwrite`.
 

@@ -88,7 +88,7 @@ def test_the_stated_share_referred_is_that_of_the_printed_cut_off(case):
 def test_a_card_keeps_the_sensitivity_that_its_form_was_given(card, tmp_path):
     result = deepcopy(card.result)
     name = export_form(result, TABLE, tmp_path, form=add_cutoff(result, 0.6, "E1")).form
-    assert 0.6 <= validate(result, people(4000, 2), form=name).assessment.sensitivity < 0.8
+    assert 0.6 <= validate(result, people(4000, 2), form=name).evidence.sensitivity < 0.8
     assert "sensitivity of 60%" in (tmp_path / f"scorecard-{name}.html").read_text("utf-8")
 
 

@@ -82,7 +82,7 @@ def test_a_held_folder_refuses_a_study_and_can_be_read_and_a_kill_frees_it(here,
 )
 def test_a_command_loads_the_result_only_once_the_folder_is_its_own(here, mcbpso, monkeypatch, line):
     waiting = []
-    monkeypatch.setattr("mcbpso_jax.cli.outputs.say", lambda text, stderr: waiting.append(text))
+    monkeypatch.setattr("mcbpso_jax.cli.results.say", lambda text, stderr: waiting.append(text))
     with ThreadPoolExecutor() as pool:
         with locks.locked(here / "paper"):
             ran = pool.submit(mcbpso, line)

@@ -50,7 +50,7 @@ def test_from_a_scale_to_its_scores_and_files(mcbpso):
         "validate run new.csv --recalibrate",
     ):
         status, said = mcbpso(refused)
-        assert status == 2 and "it shortens a scale" in said
+        assert status == 2 and "has no cases to find" in said
     assert mcbpso(f"{SHORTEN} --max-items 2 --outer-folds 0 --overwrite")[0] == 0
     assert list(Path("run/export").iterdir()) == []
 
@@ -70,7 +70,7 @@ def test_from_a_scale_to_its_scores_and_files(mcbpso):
         ({}, {}, "--cut-off 99", "The cut_off of total is 99"),
         ({}, {}, "--cut-off zest=3", "cut_off names 'zest'"),
         ({}, {}, "--scales zest", "There is no scale 'zest'"),
-        ({}, {}, "--scoring best", "scoring must be sum or weights"),
+        ({}, {}, "--scoring best", "Choose from sum, weights"),
     ],
 )
 def test_what_cannot_be_done_is_refused_by_name(mcbpso, table, book, options, named):
@@ -130,7 +130,7 @@ def test_a_broken_run_goes_on_to_the_same_result(tmp_path):
 
 def test_only_the_figures_of_a_scale_are_drawn(result):
     assert plot_length(result).get_ylabel() == "Correlation, held out"
-    with pytest.raises(InputError, match="shortens a scale"):
+    with pytest.raises(InputError, match="no cases to find"):
         plot_roc(result)
 
 

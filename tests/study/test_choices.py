@@ -103,7 +103,7 @@ def test_each_subgroup_keeps_the_floor_on_new_people(banded, tmp_path):
     assert common["under 0.3"] < 0.7
     assert own.drop("no answer").between(0.74, 0.92).all()
     assert (banded.predict(cases.drop(columns="decay")) == predicted["flagged"].fillna(1)).all()
-    validated = validate(result, NEW).assessment
+    validated = validate(result, NEW).evidence
     assert {group.level: group.sensitivity for group in validated.subgroups} == pytest.approx(own.to_dict())
     assert validated.within.other.sensitivity == pytest.approx(
         (predicted["score"] > result.form().threshold).mean()
@@ -113,7 +113,7 @@ def test_each_subgroup_keeps_the_floor_on_new_people(banded, tmp_path):
 
 
 def test_the_screen_in_use_is_counted_and_never_refitted(banded, table):
-    new = validate(banded.result_, NEW, reading=Reading(versus=RULE)).assessment
+    new = validate(banded.result_, NEW, reading=Reading(versus=RULE)).evidence
     for versus, rows in ((banded.result_.contents.estimate.versus, table), (new.versus, NEW)):
         told = rows[rows["pain"] != 9]
         counted = (told["pain"] >= 0.3).groupby(told["decay"]).mean()

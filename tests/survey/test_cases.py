@@ -141,8 +141,7 @@ FIRST_RELEASE = {
 
 @pytest.mark.parametrize(("name", "target"), FIRST_RELEASE)
 def test_a_reading_saved_by_the_first_release_reads_as_it_did(name, target):
-    saved = case(name, target).reading.to_dict() | {"blanks": "signal"}
-    del saved["version"]
+    saved = case(name, target).reading.to_dict() | {"blanks": "signal", "version": 1}
     path = CASES / name if "/" in name else next((CASES / name).glob("data.*"))
     survey = load_survey(path, target, Reading.from_dict(saved))
     assert survey.fingerprint().startswith(FIRST_RELEASE[name, target])

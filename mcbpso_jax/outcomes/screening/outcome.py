@@ -163,5 +163,5 @@ SCREENING = Screening()
 
 def screening_only(result: Findings, action: str) -> None:
     """Refuse what only a screening result can do."""
-    if result.outcome is not SCREENING:
+    if not isinstance(result.outcome, Screening):
         result.outcome.refuse(action)
