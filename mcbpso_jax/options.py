@@ -103,9 +103,15 @@ def named_or_own(check_name: Callable[[str, str], Any]) -> Kind:
     )
 
 
+def _switch(name: str, value: Any) -> bool:
+    if value not in (True, False, None):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
 SHARE = _number(lambda value: 0 < value < 1, "a share between 0 and 1, such as 0.8")
 AMOUNT = _number(lambda value: isfinite(value) and value >= 0, "a number, 0 or more")
-SWITCH = Kind(bool, bool, check=lambda name, value: bool(value))
+SWITCH = Kind(bool, bool, check=_switch)
 TEXT = Kind(str, str, "NAME")
 RULE = Kind(str, str, "RULE")
 COLUMN = Kind(str, str | int, "COLUMN")
@@ -156,8 +162,10 @@ class Options:
 
     @classmethod
     def offered(cls) -> dict[str, Option]:
-        """Those that users can set."""
-        return {name: one for name, one in cls.declared().items() if one.panel}
+        """Those that users can set: the class's own, and then each base's."""
+        order = dict.fromkeys(name for base in cls.__mro__ for name in inspect.get_annotations(base))
+        declared = cls.declared()
+        return {name: declared[name] for name in order if name in declared and declared[name].panel}
 
     @classmethod
     def among(cls, given: Mapping[str, Any]) -> Self:
@@ -196,6 +204,7 @@ def refuse_unknown(given: Collection[str], options: Mapping[str, Option], taker:
     """Refuse a keyword that is none of these options, and name the one that was likely meant."""
     spellings = {name: name for name in options}
     spellings |= {one.flag.strip("-").replace("-", "_"): name for name, one in options.items() if one.flag}
+    spellings |= {"random_state": "seed"} if "seed" in options else {}
     for name in given:
         if name not in options:
             near = get_close_matches(name, spellings, n=1)

@@ -36,6 +36,7 @@ class MCBPSOSelector(ClassifierMixin, StudyEstimator):
 
     Required items may be given by position, and costs as a list. An objective of your own gets a mask with a
     bit for each column of X.
+
     Attributes:
         front_: a DataFrame with a row for each form.
         estimate_: held-out performance of the recommended form's procedure; None without outer folds.

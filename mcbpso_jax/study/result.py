@@ -32,8 +32,11 @@ class Result(Findings):
     It comes from `select`, `shorten`, `load_result` or an estimator's `result_`. Where a method takes `form`,
     that is an id such as "F3", and by default the recommended form's.
 
+    To change one by hand, edit its `record` and make a new one of that and its `forms`.
+
     Attributes:
         forms: each fitted form, by id.
+        learner: the study's learner, if it is the user's own.
         contents: what result.json holds, typed. `record`, `member` and `estimate` give copies as dicts.
         revisions: for each folder that this result was loaded from or saved in, what that then held.
     """

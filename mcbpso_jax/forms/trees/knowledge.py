@@ -206,7 +206,15 @@ def _conclusion(outcome: Target, case: bool) -> str:
 
 
 def load_knowledge(record: Mapping[str, Any], fold: int | None = None) -> Knowledge:
-    """The trees and rules in a result's record: the final ones, or those of an outer fold, counted from 1."""
+    """The three trees and the if-then rules of a study that was run with `rules=True`.
+
+    The answer has `rules`, each with its `text` and its `held_out` figures; `predict(data)`, for the trees'
+    votes; and `judge_table(data, target)`, for how the rules do on labelled rows.
+
+    Args:
+        record: a result's `record`.
+        fold: an outer fold, counted from 1, for that fold's own. Default: the final ones.
+    """
     try:
         saved = typed(record["knowledge"], StudyKnowledge) if record.get("knowledge") else None
     except ValidationError as error:
@@ -228,10 +236,16 @@ def pick_knowledge(saved: StudyKnowledge | None, fold: int | None = None) -> Kno
 def predict_votes(
     knowledge: Knowledge, form: ScreeningForm, data: Data, id_column: str | None = None
 ) -> Predictions:
-    """`Knowledge.predict` under the safeguards of the form with the same items.
+    """The trees' votes on new people, under the safeguards of their form: what `mcbpso rules --out` writes.
 
     A row that answered too little for the form, or has an impossible value, gets no vote. The form's warnings
     and its columns `unanswered`, `eligible` and `impossible` are carried over.
+
+    Args:
+        knowledge: from `load_knowledge`.
+        form: the same result's recommended form.
+        data: a file or a DataFrame.
+        id_column: a column to carry into the answer's `table`.
     """
     table = read_table(data, version=form.encoder.version)
     checked, votes = form.predict(table, id_column=id_column), knowledge.predict(table)
