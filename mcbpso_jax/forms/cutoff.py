@@ -78,13 +78,6 @@ def lowest_flagged_each(
     return [ranking.quantile((k - 0.5) / cases) if k else None for k in orders]
 
 
-def lowest_flagged(
-    values: np.ndarray, weights: np.ndarray | None, min_sensitivity: float, confidence: float | None = None
-) -> float | None:
-    """`lowest_flagged_each` for one sensitivity."""
-    return lowest_flagged_each(values, weights, [min_sensitivity], confidence)[0]
-
-
 @dataclass(frozen=True)
 class Floor:
     """The sensitivity that a cut-off must keep. Unless it is `exact`, more is taken where that is cheap."""
@@ -141,18 +134,6 @@ class Floor:
 
 def _score_of_even_odds(calibration: Calibration, scale: Scale) -> float:
     return just_below(scale.score_of(-calibration.intercept / calibration.slope))
-
-
-def direct_threshold(
-    y: np.ndarray,
-    scores: np.ndarray,
-    weights: np.ndarray | None,
-    min_sensitivity: float,
-    confidence: float | None = None,
-) -> float:
-    """The floor alone, read straight off labelled scores."""
-    lowest = lowest_flagged(scores[y], None if weights is None else weights[y], min_sensitivity, confidence)
-    return FLAG_EVERYONE if lowest is None else just_below(lowest)
 
 
 def paper_threshold(

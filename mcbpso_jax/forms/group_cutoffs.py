@@ -31,9 +31,8 @@ class GroupCutOffs(Convertible):
         rules = dict(zip(bands.ranges, [*under[:1], *between, *from_cut[-1:]], strict=True))
         rules |= {name: Comparison(bands.column, "in", (answer,)) for answer, name in bands.named}
         for answer, name in bands.named:
-            if (
-                key(answer) == OTHER and not bands.cuts
-            ):  # as when scoring, it takes any answer that has no subgroup
+            # As when scoring, it takes any answer that has no subgroup.
+            if key(answer) == OTHER and not bands.cuts:
                 rules[name] = Comparison(
                     bands.column, "not in", tuple(a for a, _ in bands.named if a != answer)
                 )

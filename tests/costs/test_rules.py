@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.printed_rules import meets, recount
 from mcbpso_jax.forms.trees.conditions import Condition, plain_number
-from mcbpso_jax.forms.trees.consolidation import Path, Rows, consolidate
+from mcbpso_jax.forms.trees.consolidation import RuleRows, TreePath, consolidate
 from mcbpso_jax.forms.trees.knowledge import Knowledge, build_knowledge, rows_kept_back
 from mcbpso_jax.forms.trees.voting import Tree, grow_trees
 from mcbpso_jax.structs import plain, typed
@@ -110,17 +110,17 @@ def test_arrays_predict_as_scikit_learn_does():
 def test_consolidation_on_a_worked_example():
     x = np.arange(200.0)
     responses = {"x": Responses(np.zeros(200, np.int16), x), "odd": Responses((x % 2).astype(np.int16))}
-    rows = Rows(responses, (x > 99) & ~((x > 150) & (x <= 160)), np.ones(200))
+    rows = RuleRows(responses, (x > 99) & ~((x > 150) & (x <= 160)), np.ones(200))
     high, low = Condition("x", (0,), above=99), Condition("x", (0,), at_most=99)
     paths = [
-        Path((high, Condition("odd", (1,))), True, 1),  # its second condition adds nothing
-        Path((Condition("x", (0,), at_most=49),), False, 1),  # taken in whole by a later rule
-        Path((Condition("x", (0,), above=170),), True, 2),  # redundant
-        Path((Condition("x", (0,), above=150, at_most=160),), False, 2),  # contradicts a better tree
-        Path((Condition("odd", (0,)),), False, 2),  # low confidence
-        Path((low,), False, 3),
+        TreePath((high, Condition("odd", (1,))), True, 1),  # its second condition adds nothing
+        TreePath((Condition("x", (0,), at_most=49),), False, 1),  # taken in whole by a later rule
+        TreePath((Condition("x", (0,), above=170),), True, 2),  # redundant
+        TreePath((Condition("x", (0,), above=150, at_most=160),), False, 2),  # contradicts a better tree
+        TreePath((Condition("odd", (0,)),), False, 2),  # low confidence
+        TreePath((low,), False, 3),
     ]
-    assert consolidate(paths, rows, 0.01, 0.7) == [Path((high,), True, 1), Path((low,), False, 3)]
+    assert consolidate(paths, rows, 0.01, 0.7) == [TreePath((high,), True, 1), TreePath((low,), False, 3)]
     assert consolidate(paths[2:3], rows, 0.2, 0.7) == []
 
 

@@ -28,7 +28,7 @@ def test_order_number(cases, floor, confidence, k):
 def test_the_rule_keeps_its_promise_on_fresh_cases(confidence):
     # With uniform scores, a cut-off at u has a sensitivity of exactly 1 - u.
     draws = np.random.default_rng(0).random((2000, 44))
-    true = 1 - np.array([cutoff.lowest_flagged(draw, None, 0.8, confidence) for draw in draws])
+    true = 1 - np.array([cutoff.lowest_flagged_each(draw, None, [0.8], confidence)[0] for draw in draws])
     if confidence is None:
         assert true.mean() == pytest.approx(0.8, abs=0.005)
     else:

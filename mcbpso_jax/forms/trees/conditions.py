@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcbpso_jax.forms.trees.voting import Split
+from mcbpso_jax.forms.trees.voting import Branch
 from mcbpso_jax.survey import BLANK, NOT_ASKED, Column, Item, Responses
 
 _STATES = {BLANK: "not answered", NOT_ASKED: "not asked"}
@@ -67,7 +67,7 @@ class Condition:
         return " and ".join(f"{side} {end:.15g}" for side, end in ends if end is not None) or "any number"
 
 
-def split_condition(split: Split, column: Column, leaf: Item, training: Responses) -> Condition:
+def split_condition(split: Branch, column: Column, leaf: Item, training: Responses) -> Condition:
     """The responses that take one branch of a split.
 
     A blank goes where its filled-in value goes, and the condition says so. A response that has no place

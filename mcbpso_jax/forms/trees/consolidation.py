@@ -18,7 +18,7 @@ CONTRADICTED = 0.5
 _Z = 1.645
 
 
-class Tally(TypedDict):
+class RuleFigures(TypedDict):
     """A rule's figures on some rows."""
 
     rows: int
@@ -28,7 +28,7 @@ class Tally(TypedDict):
     confidence: float | None
 
 
-class Path(NamedTuple):
+class TreePath(NamedTuple):
     """A rule before it is judged: IF all conditions THEN case, or not. `tree` is its tree's rank, from 1."""
 
     conditions: tuple[Condition, ...]
@@ -37,7 +37,7 @@ class Path(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rows:
+class RuleRows:
     """Responses and outcomes on which rules are counted."""
 
     responses: Mapping[str, Responses]
@@ -53,7 +53,7 @@ class Rows:
         weights = self.weights[among]
         return float(weights[rows[among]].sum() / weights.sum()) if len(weights) else None
 
-    def tally(self, conditions: Iterable[Condition], case: bool) -> Tally:
+    def tally(self, conditions: Iterable[Condition], case: bool) -> RuleFigures:
         """A rule's figures.
 
         Support is the share of rows that meet its conditions, and confidence the share of those that have its
@@ -80,7 +80,7 @@ class Rows:
         )
 
 
-def shorten(path: Path, rows: Rows) -> Path:
+def shorten(path: TreePath, rows: RuleRows) -> TreePath:
     """Drop a path's conditions one by one, for as long as the assured confidence does not fall."""
     conditions, assured = path.conditions, rows.assured(path.conditions, path.case)
     while len(conditions) > 1:
@@ -92,7 +92,9 @@ def shorten(path: Path, rows: Rows) -> Path:
     return path._replace(conditions=merge(conditions))
 
 
-def consolidate(paths: Sequence[Path], rows: Rows, min_support: float, min_confidence: float) -> list[Path]:
+def consolidate(
+    paths: Sequence[TreePath], rows: RuleRows, min_support: float, min_confidence: float
+) -> list[TreePath]:
     """The rules worth stating: those for cases first, and then by falling support.
 
     A path is shortened, and must reach both thresholds and say more than the outcome's base rate does. Rules
@@ -101,7 +103,7 @@ def consolidate(paths: Sequence[Path], rows: Rows, min_support: float, min_confi
     """
     candidates = [shorten(path, rows) for path in paths if path.conditions]
     candidates.sort(key=lambda path: (path.tree, -rows.assured(path.conditions, path.case)))
-    kept: list[tuple[Path, np.ndarray]] = []
+    kept: list[tuple[TreePath, np.ndarray]] = []
     covered = {case: np.zeros(len(rows.y), bool) for case in (False, True)}
     for path in candidates:
         met, right = rows.meeting(path.conditions), rows.y == path.case

@@ -13,7 +13,14 @@ from mcbpso_jax.fitness.folds import assign_folds, count_units
 from mcbpso_jax.forms.base import Predictions
 from mcbpso_jax.forms.screening import ScreeningForm
 from mcbpso_jax.forms.trees.conditions import Condition, split_condition
-from mcbpso_jax.forms.trees.consolidation import MIN_CONFIDENCE, MIN_SUPPORT, Path, Rows, Tally, consolidate
+from mcbpso_jax.forms.trees.consolidation import (
+    MIN_CONFIDENCE,
+    MIN_SUPPORT,
+    RuleFigures,
+    RuleRows,
+    TreePath,
+    consolidate,
+)
 from mcbpso_jax.forms.trees.voting import Tree, count_votes, grow_trees
 from mcbpso_jax.structs import Struct, typed
 from mcbpso_jax.survey import Data, Encoder, Survey, Target, read_table
@@ -42,8 +49,8 @@ class TreeRule:
     clauses: tuple[str, ...]
     conclusion: str
     tree: int
-    training: Tally
-    held_out: Tally
+    training: RuleFigures
+    held_out: RuleFigures
 
     @property
     def text(self) -> str:
@@ -52,7 +59,7 @@ class TreeRule:
         return f"IF {' AND '.join(clauses)} THEN {self.conclusion}"
 
 
-class RuleTally(Tally):
+class RuleTally(RuleFigures):
     id: str
 
 
@@ -102,9 +109,9 @@ class Knowledge:
         if not known.any():
             raise InputError(f"No row has an outcome in the column {name}.")
         answers = self.encoder.read(table.take(np.flatnonzero(known)))
-        return self._judge(answers.matrix, Rows(answers.responses, y[known], np.ones(known.sum())))
+        return self._judge(answers.matrix, RuleRows(answers.responses, y[known], np.ones(known.sum())))
 
-    def _judge(self, matrix: np.ndarray, rows: Rows) -> Judgement:
+    def _judge(self, matrix: np.ndarray, rows: RuleRows) -> Judgement:
         vote = self._majority(count_votes(self.trees, matrix))
         return {
             "rows": len(rows.y),
@@ -145,9 +152,9 @@ class StudyKnowledge(Struct, frozen=True):
         )
 
 
-def _rows(encoder: Encoder, survey: Survey) -> Rows:
+def _rows(encoder: Encoder, survey: Survey) -> RuleRows:
     responses = {name: encoder.responses(survey, name) for item in encoder.items for name in item.sources}
-    return Rows(responses, survey.y, np.ones(len(survey.y)) if survey.weights is None else survey.weights)
+    return RuleRows(responses, survey.y, np.ones(len(survey.y)) if survey.weights is None else survey.weights)
 
 
 def rows_kept_back(survey: Survey, seed: int) -> np.ndarray:
@@ -183,7 +190,7 @@ def build_knowledge(
                 split_condition(split, column, encoder.leaves[column.source], rows.responses[column.source])
                 for split, column in zip(splits, columns, strict=True)
             )
-            paths.append(Path(conditions, case, rank))
+            paths.append(TreePath(conditions, case, rank))
     rules = tuple(
         TreeRule(
             id=f"Rule {number}",

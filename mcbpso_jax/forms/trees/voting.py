@@ -16,7 +16,7 @@ MIN_LEAF_SHARE = 0.005
 MIN_LEAF_ROWS = 3
 
 
-class Split(NamedTuple):
+class Branch(NamedTuple):
     """One step of a path: the column's value is above the threshold, or is not."""
 
     column: int
@@ -60,13 +60,15 @@ class Tree:
             node = np.where(above, self.right[node], self.left[node])
         return self.case[node]
 
-    def paths(self, node: int = 0, path: tuple[Split, ...] = ()) -> Iterator[tuple[tuple[Split, ...], bool]]:
+    def paths(
+        self, node: int = 0, path: tuple[Branch, ...] = ()
+    ) -> Iterator[tuple[tuple[Branch, ...], bool]]:
         """For every leaf, the splits that lead to it and its vote."""
         if self.column[node] < 0:
             yield path, bool(self.case[node])
             return
         for child, above in ((self.left[node], False), (self.right[node], True)):
-            split = Split(int(self.column[node]), float(self.threshold[node]), above)
+            split = Branch(int(self.column[node]), float(self.threshold[node]), above)
             yield from self.paths(child, (*path, split))
 
     @classmethod
