@@ -26,6 +26,7 @@ from benchmarks.costs_peers import (
     recommended,
 )
 from benchmarks.printed_rules import recount
+from benchmarks.searching import ranking_loss
 from mcbpso_jax.forms.trees.knowledge import build_knowledge, rows_kept_back
 from mcbpso_jax.survey import read_table
 
@@ -101,7 +102,7 @@ def greedy_ways(fold):
 def wrapper_ways(fold):
     swarms, blind = fold.search(), fold.blind_pool()
     return {
-        "multiswarm": along(fold, swarms.masks, swarms.loss),
+        "multiswarm": along(fold, swarms.masks, ranking_loss(swarms)),
         **greedy_ways(fold),
         "pricing afterwards": along(fold, blind, fold.loss(blind)),
     }
@@ -135,7 +136,7 @@ def guided(name, measures, repeats, **sizes):
     def ways(fold):
         found, paths = fold.search(), [greedy_gain_per_cost(fold, share * costs.total) for share in SHARES]
         offered = found.masks, cheapest_first(fold), np.concatenate(paths)
-        figures = {"guided": along(fold, found.masks, found.loss)} | greedy_ways(fold)
+        figures = {"guided": along(fold, found.masks, ranking_loss(found))} | greedy_ways(fold)
         for way, masks in zip(figures, offered, strict=True):
             volumes[way].append(hypervolume(fold, masks))
         return figures

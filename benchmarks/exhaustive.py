@@ -13,10 +13,12 @@ from scipy.special import expit
 from benchmarks import common, tables
 from benchmarks.speed import encoded
 from mcbpso_jax import make_fitness
-from mcbpso_jax.fitness.guide import ITERATIONS, PARTICLES
 from mcbpso_jax.fitness.wrapper import Wrapper
+from mcbpso_jax.methods import GUIDED
 from mcbpso_jax.survey.costs import read_costs
 from mcbpso_jax.swarm import make_limits, run, search
+
+PARTICLES, ITERATIONS = GUIDED.defaults["n_particles"], GUIDED.defaults["n_iterations"]
 
 
 def heart(seeds):
@@ -30,7 +32,7 @@ def heart(seeds):
 
     def found(table, hint):
         """For each seed, the rows of the table that the search returns."""
-        options = {"n_objectives": table.shape[1], "strategy": "balanced", "hint": hint}
+        options = {"n_objectives": table.shape[1], "optimizer": "balanced", "hint": hint}
         options |= {"n_particles": PARTICLES, "n_iterations": 200, "max_evaluations": len(masks) // 4}
         row = 2 ** np.arange(n)
         runs = (search(lambda m: table[m @ row - 1], make_limits(n), seed=s, **options) for s in range(seeds))

@@ -92,7 +92,7 @@ def objectives():
     problem = speed.encoded(short)[0]
     narrow, wide = random_masks(problem, 64), random_masks(problem, 64, 60, 200)
     bits, pauc = paper(narrow).T
-    archive = swarm.run(jax.random.key(0), guided, guided.limits, "balanced", 64, 30)
+    searched = swarm.run(jax.random.key(0), guided, guided.limits, "balanced", 64, 30)
     found = {
         "pauc": pauc,
         "pauc, wide subsets": paper(wide)[:, 1],
@@ -101,7 +101,7 @@ def objectives():
         )[:, 0],
         "redundancy": bits,
         "guide_fit": guided(narrow)[:, -1],
-        "guided search's best fit": archive.objectives[:, -1].min(keepdims=True),
+        "guided search's best fit": searched.objectives[:, -1].min(keepdims=True),
     }
     return {name: np.asarray(found[name]).tolist() for name in TOLERANCE}
 

@@ -10,7 +10,6 @@ import json
 from dataclasses import replace
 
 import numpy as np
-from mcbpso_jax.study.final_forms import finish_front
 
 from benchmarks import tables
 from benchmarks.common import ROOT, hardware, print_table
@@ -28,10 +27,8 @@ STORE = ROOT / "runs" / "honesty"
 
 def recommended_alone(searched):
     """A search with only its recommended form, which is all that is judged here."""
-    kept = [searched.recommended]
-    arrays = {name: getattr(searched, name)[kept] for name in ("masks", "loss", "lengths", "redundancy")}
-    scores = {name: values[kept] for name, values in searched.scores.items()}
-    return replace(searched, scores=scores, recommended=0, **arrays)
+    kept = searched.recommended
+    return replace(searched, masks=searched.masks[[kept]], subsets=[searched.subsets[kept]], recommended=0)
 
 
 def one_draw(survey, seed):
@@ -45,14 +42,14 @@ def one_draw(survey, seed):
         return recommended_alone(run_search(rows, settings, seed, pad_to=pad_to))
 
     folds = [
-        try_fold(search(training, fold_seed), held_out, rows, settings, compare=False)
-        for training, held_out, rows, fold_seed in SCREENING.splits(seen, settings)
+        try_fold(search(split.training, split.seed), split, settings, None)
+        for split in SCREENING.splits(seen, settings)
     ]
     final = search(seen, seed)
     found = {}
     for name, options in (("careful", replace(settings, confidence=0.9)), ("sensitivity", settings)):
         estimates = Estimates(seen, options, folds)
-        form = finish_front(seen, options, final, estimates)[final.recommended][1]
+        form = SCREENING.finish_front(final, estimates)[final.recommended][1]
         scores = form.score(unseen)
         found[name] = float(np.mean(scores[unseen.y] > form.threshold))
     estimate = estimates.assessment()

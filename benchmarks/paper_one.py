@@ -22,8 +22,7 @@ from benchmarks.paper_one_figures import LEARNERS, figure_6, figure_7, figure_8
 from benchmarks.searching import finish_search, prepare_search, run_search
 from mcbpso_jax import Settings
 from mcbpso_jax.evaluation.measures import pauc
-from mcbpso_jax.fitness.redundancy import Redundancy
-from mcbpso_jax.methods.objectives import on_host
+from mcbpso_jax.fitness.redundancy import exact_redundancy
 from mcbpso_jax.outcomes import SCREENING
 from mcbpso_jax.outcomes.screening.estimates import Estimates
 from mcbpso_jax.outcomes.screening.folds import try_fold
@@ -65,17 +64,21 @@ def study(sample, others, **options):
     settings = prepare(sample, Settings(method="paper", paper_cut_off=True, **options))
     pad_to = SCREENING.encode(sample, settings)[1]
     folds, extras = [], []
-    for training, held_out, rows, seed in SCREENING.splits(sample, settings):
-        steps = []
+    for number, split in enumerate(SCREENING.splits(sample, settings)):
+        (training, held_out, _, seed), steps = split, []
         # With its objectives called from the host, the search reports after every iteration.
         ready = prepare_search(training, settings, seed, pad_to)
-        job = replace(ready.jobs[0], objective=on_host(ready.task, ready.evaluator), on_step=steps.append)
+        job = replace(
+            ready.jobs[0], fitness=ready.task.fitness(ready.evaluator, exact=True), on_step=steps.append
+        )
         searched = finish_search(replace(ready, jobs=[job]), settings)
-        folds.append(try_fold(searched, held_out, rows, settings))
-        elsewhere = try_fold(searched, others, np.arange(len(others.y)), settings)
+        folds.append(try_fold(searched, split, settings, number))
+        elsewhere = try_fold(
+            searched, split._replace(held_out=others, rows=np.arange(len(others.y))), settings, number
+        )
         masks = np.vstack([searched.masks, np.ones(len(sample.items), bool)])
         # The paper counts redundancy on the held-out rows.
-        redundancy = Redundancy(searched.encoder.codes(held_out))(masks)
+        redundancy = exact_redundancy(searched.encoder.codes(held_out), masks)
         forms = [
             {
                 "items": int(mask.sum()),
@@ -116,9 +119,8 @@ def study(sample, others, **options):
 def whole_front(sample, **options):
     """The lengths of the forms that `mcbpso select --method paper` ends with: one search on all the rows."""
     settings = prepare(sample, Settings(method="paper", **options))
-    return run_search(
-        sample, settings, settings.seed, pad_to=SCREENING.encode(sample, settings)[1]
-    ).lengths.tolist()
+    found = run_search(sample, settings, settings.seed, pad_to=SCREENING.encode(sample, settings)[1])
+    return [subset.length for subset in found.subsets]
 
 
 def _pauc(y, scores):
@@ -131,8 +133,8 @@ def _chance(y, seed):
 
 
 def _iteration(snapshot):
-    front = snapshot["state.archive.entries.objectives"][snapshot["state.archive.entries.live"]]
-    positions = snapshot["state.own.position"]
+    front = snapshot["loop.state.archive.entries.objectives"][snapshot["loop.state.archive.entries.live"]]
+    positions = snapshot["loop.state.own.position"]
     redundancy, loss = front.mean(axis=0).tolist()
     distinct = len(np.unique(positions, axis=0)) / len(positions)
     return {"redundancy": redundancy, "pauc": -loss, "distinct": distinct}

@@ -14,7 +14,7 @@ from benchmarks.costs_peers import PAPER_ITEMS, folds, load_priced, recommended
 from mcbpso_jax import Settings, run_study
 from mcbpso_jax.forms.trees.knowledge import load_knowledge
 from mcbpso_jax.methods import front
-from mcbpso_jax.methods.item_scores import item_scores
+from mcbpso_jax.methods.multiswarm import item_scores
 from mcbpso_jax.survey import Encoder
 
 PAPER_SETTINGS = {

@@ -1,8 +1,8 @@
 """This checkout beside another revision of the package, taking turns on the same machine.
 
 `command` times the default `mcbpso select` on the children's table, with an empty compilation cache and
-then with a full one. `searches` makes 64 guided searches of 380 rows: here under one `vmap`, and there with
-`swarm.search`, one after another. Both have all cores, and their time leaves out compilation and the guide.
+then with a full one. `searches` makes 64 guided searches of 380 rows: under one `vmap`, with all cores.
+Their time leaves out compilation and the guide.
 `fitness` scores the subsets of `benchmarks.speed` with the Super Learner. `forms` compares the recommended
 forms' partial AUC on unseen rows, over the same draws of 380 rows.
 
@@ -28,23 +28,13 @@ from benchmarks.quality.draws import REAL
 from benchmarks.studies import arguments_for
 
 SEARCHES = 64
-# Each runs in its own revision's folder, with that revision's benchmarks.
+# Each runs in its own revision's folder, with that revision's benchmarks, so it uses names that both have.
 START = f"""
 import json, time, jax, numpy as np
 from benchmarks import common, tables
 from mcbpso_jax import swarm
 common.use_all_cores()
 survey, SEARCHES = tables.draw(tables.load("children"), 380, 0)[0], {SEARCHES}
-"""
-IN_TURN = """
-from benchmarks.search import guided
-problem, projection, objective = guided(survey)[:3]
-limits = swarm.make_limits(problem.n_items, max_items=10)
-options = dict(n_objectives=3, strategy="balanced", n_particles=64, n_iterations=30, hint=projection.hint)
-swarm.search(objective, limits, seed=SEARCHES, **options)
-began = time.perf_counter()
-fronts = [swarm.search(objective, limits, seed=seed, **options).objectives for seed in range(SEARCHES)]
-print(json.dumps([time.perf_counter() - began, [front.tolist() for front in fronts]]))
 """
 UNDER_VMAP = """
 fitness, keys = tables.fitness(survey), jax.random.split(jax.random.key(0), SEARCHES)
@@ -66,8 +56,7 @@ DRAWS = 20
 FORMS = """
 from sklearn.model_selection import train_test_split
 from mcbpso_jax.metrics import partial_auc
-from mcbpso_jax.study.search import run_search
-from mcbpso_jax import Settings
+from mcbpso_jax.study.run import Settings, run_study
 from mcbpso_jax.survey import load_survey, read_table
 if known := tables.TABLES.get({table!r}):
     frame, target, reading = read_table(known.path).frame, known.target, known.reading
@@ -77,10 +66,9 @@ found = []
 for draw in range({count}):
     seen, unseen = train_test_split(frame, train_size=380, stratify=frame[target], random_state=draw)
     survey = load_survey(seen, target, reading)
-    searched = run_search(survey, Settings().resolve(survey), draw)
-    mask = searched.masks[searched.recommended]
-    scores = searched.evaluator.fit(mask).score(searched.encoder.select(mask).read(unseen[:10_000]).matrix)
-    found.append([float(partial_auc(unseen[target].to_numpy()[:10_000] == 1, scores)), int(mask.sum())])
+    form = run_study(survey, Settings(outer_folds=0, seed=draw)).form()
+    scores = form.model.score(form.encoder.read(unseen[:10_000]).matrix)
+    found.append([float(partial_auc(unseen[target].to_numpy()[:10_000] == 1, scores)), len(form.items)])
 print(json.dumps(found))
 """
 
@@ -119,13 +107,11 @@ def command(roots, rounds):
 
 
 def searches(roots, rounds):
-    runs = [
-        json.loads(python(r, "-c", START + c)[1]) for r, c in zip(roots, (IN_TURN, UNDER_VMAP), strict=True)
-    ]
+    runs = [json.loads(python(root, "-c", START + UNDER_VMAP)[1]) for root in roots]
     everything = np.concatenate([front for _, fronts in runs for front in fronts])
     scale = np.array([11, 1.1 * everything[:, 1].max(), -everything[:, 2].min()])
     volume, rows = HV(ref_point=np.array([1.0, 1.0, 0.0])), []
-    for name, (seconds, fronts) in zip(("There, in turn", "Here, under `vmap`"), runs, strict=True):
+    for name, (seconds, fronts) in zip(("There", "Here"), runs, strict=True):
         volumes = [volume(np.array(front) / scale) for front in fronts]
         spread = np.std(volumes, ddof=1) / np.sqrt(SEARCHES)
         rows.append([name, seconds, runs[0][0] / seconds, f"{np.mean(volumes):.5f} ± {spread:.5f}"])

@@ -18,9 +18,8 @@ from benchmarks import common, tables
 from benchmarks.search_peers import Floating, PySwarms
 from mcbpso_jax import Settings, swarm
 from mcbpso_jax.compare import Pymoo, Rules, run_comparison
+from mcbpso_jax.compare.baseline import time_baseline
 from mcbpso_jax.compare.rules import DEFAULT_OPTIMIZERS
-from mcbpso_jax.compare.runs import Allowance
-from mcbpso_jax.compare.speed import time_baseline
 
 ROWS = 380
 PARTS = ("guided", "speed", "baseline")
@@ -31,9 +30,7 @@ PARTS = ("guided", "speed", "baseline")
 class Unhinted(swarm.Balanced):
     """The balanced swarm, which asks for no hint even where there is one."""
 
-    @property
-    def bases(self):
-        raise AttributeError
+    bases = None
 
 
 @jax.tree_util.register_dataclass
@@ -82,7 +79,7 @@ def baseline(evaluations):
     sample = tables.draw(tables.load("children"), ROWS, 0)[0]
     for learner in ("logistic", "super"):
         settings = Settings(method="paper", learner=learner, max_items=10).resolve(sample)
-        print(time_baseline(sample, settings, Allowance(evaluations)), flush=True)
+        print(time_baseline(sample, settings, evaluations), flush=True)
 
 
 def draw_curve(comparison, path):

@@ -1,5 +1,8 @@
 """One search of some rows, as a study makes it."""
 
+import numpy as np
+
+from mcbpso_jax.fitness.objectives import sign
 from mcbpso_jax.methods.search import prepare_searches, search_one, shortlist
 from mcbpso_jax.outcomes import get_outcome
 from mcbpso_jax.swarm.jobs import run_jobs
@@ -22,3 +25,9 @@ def finish_search(search, settings):
     method = settings.procedure
     found = method.gather(search.task, search.evaluator, run_jobs(search.jobs))
     return shortlist(method, search.task, search.evaluator, found)
+
+
+def ranking_loss(found):
+    """The loss of each subset of a shortlist in the objective that ranks forms."""
+    measure = found.task.options.objective_names[-1]
+    return sign(measure) * np.array([subset.search_scores[measure] for subset in found.subsets])

@@ -1,5 +1,9 @@
 """The fitness as a pure function, under a user's own transformations."""
 
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import ClassVar
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -7,7 +11,13 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from mcbpso_jax import InputError, MCBPSOSelector, make_fitness, score_subsets, swarm
+from mcbpso_jax.fitness.objectives import MAXIMISE, MINIMISE
+from mcbpso_jax.fitness.problem import Problem
+from mcbpso_jax.fitness.scoring import Evaluator, Scorer
 from mcbpso_jax.hardware.shaping import shaped_for
+from mcbpso_jax.methods.base import Method
+from mcbpso_jax.methods.search import only, search_one
+from mcbpso_jax.methods.task import SearchOptions, Task
 from tests.surveys import CODEBOOK, QUICK, SIGNAL, make_table
 
 TABLE = make_table(200).assign(same=1)
@@ -82,18 +92,18 @@ def test_searches_of_several_draws_run_under_one_vmap():
     ]
     keys = jax.random.split(jax.random.key(0))
     run = jax.vmap(lambda key, fitness: swarm.run(key, fitness, fitness.limits, "balanced", **QUICK))
-    archive = run(keys, swarm.stack(draws))
-    for fitness, masks, losses in zip(draws, archive.masks, archive.objectives, strict=True):
+    found = run(keys, swarm.stack(draws))
+    for fitness, masks, losses in zip(draws, found.masks, found.objectives, strict=True):
         np.testing.assert_allclose(fitness(masks), losses, atol=1e-5)
         assert set(whole[0].columns[np.asarray(masks[losses[:, -1].argmin()])]) < SIGNAL | {"brand"}
 
 
 def test_independent_swarms_search_partitions_and_their_pool_is_scored_on_all_rows():
     fitness = make_fitness(X, Y, method="multiswarm", max_items=3)
-    archive = swarm.run(jax.random.key(0), fitness, fitness.limits, "independent", 15, 10)
+    found = swarm.run(jax.random.key(0), fitness, fitness.limits, "independent", 15, 10)
     assert fitness.partitions.limits.allowed.shape == (4, X.shape[1])
-    np.testing.assert_allclose(fitness(archive.masks), archive.objectives, atol=1e-6)
-    assert archive.masks[archive.objectives[:, -1].argmin(), 0]
+    np.testing.assert_allclose(fitness(found.masks), found.objectives, atol=1e-6)
+    assert found.masks[found.objectives[:, -1].argmin(), 0]
 
 
 def test_costs_and_a_users_objective_follow_the_columns():
@@ -142,3 +152,47 @@ def test_a_draw_in_which_a_gate_never_varies_still_stacks_and_another_shape_is_n
     assert swarm.stack(draws).limits.gate.shape == (2, 1)
     with pytest.raises(InputError, match="Number 1 has another shape"):
         swarm.stack([draws[0], make_fitness(X[["pain", "age"]], Y)])
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Worth(Scorer):
+    each: np.ndarray
+
+    def measure(self, masks, wanted):
+        return {"worth": masks[:, : len(self.each)] @ self.each}
+
+
+@dataclass
+class Appraiser(Evaluator):
+    problem: Problem
+
+    def scorer(self, most_columns):
+        return Worth(np.arange(self.problem.n_items, dtype=np.float32))
+
+    def fit(self, mask):
+        return None
+
+
+class Appraising(Method):
+    """The least that a method can be."""
+
+    name = "appraising"
+    measures: ClassVar = {"worth": MAXIMISE}
+
+    def evaluator(self, task):
+        return Appraiser(task.problem)
+
+
+def test_a_method_brings_its_own_scorer_and_the_direction_of_its_measure():
+    method, n = Appraising(), 6
+    options = SearchOptions(**method.defaults, objectives=method.default_objectives(SearchOptions()))
+    problem = Problem(np.zeros((9, n), np.float32), np.arange(n), n, np.arange(9) < 4)
+    encoder, limits = SimpleNamespace(names="abcdef"), swarm.make_limits(n, max_items=2)
+    task = Task(problem, encoder, np.zeros((9, n), int), limits, options, seed=0)
+    found = search_one(method, task)
+    assert [(one.items, one.search_scores["worth"]) for one in found.subsets] == [(["f"], 5), (["e", "f"], 9)]
+    assert found.recommended == 1 and found.history[-1]["best"]["worth"] == 9
+    assert only(method, task, np.ones(n, bool)).subsets[0].search_scores["worth"] == 15
+    with pytest.raises(ValueError, match="other direction"):
+        type("Contrary", (Appraising,), {"measures": {"worth": MINIMISE}})

@@ -9,7 +9,7 @@ from benchmarks import tables
 from benchmarks.quality import simulated
 from benchmarks.quality.curved_peers import CURVED_PEERS
 from benchmarks.quality.peers import MAX_ITEMS, PEERS
-from benchmarks.searching import run_search
+from benchmarks.searching import ranking_loss, run_search
 from mcbpso_jax import Settings
 from mcbpso_jax.metrics import partial_auc
 from mcbpso_jax.outcomes import SCREENING
@@ -54,7 +54,7 @@ def run_draw(table, rows, draw, method):
         encoder, evaluator = searched.encoder, searched.evaluator
         chosen = {method: searched.masks[searched.recommended]}
         if method == "guided":
-            chosen["guided, best form"] = searched.masks[np.argmin(searched.loss)]
+            chosen["guided, best form"] = searched.masks[np.argmin(ranking_loss(searched))]
             found["guide, all items"] = evaluator.guide.score(encoder.matrix(unseen)), len(seen.items)
         forms = {name: (mask, evaluator.fit(mask)) for name, mask in chosen.items()}
     for name, (mask, model) in forms.items():

@@ -84,10 +84,10 @@ def exhaustive(runs=30):
         for seed in range(runs):
             search = ready(take(seed), codebook, 9, seed)[2]
             [job], fits = search.jobs, search.evaluator(masks)["scale_fit"]
-            [archive] = run_jobs([replace(job, effort=replace(job.effort, max_evaluations=EVALUATIONS))])
+            [stopped] = run_jobs([replace(job, budget=replace(job.budget, max_evaluations=EVALUATIONS))])
             best = [fits[masks.sum(axis=1) == length].max() for length in range(1, 10)]
             own = [
-                -archive.objectives[archive.masks.sum(axis=1) == n, -1].min(initial=0) for n in range(1, 10)
+                -stopped.objectives[stopped.masks.sum(axis=1) == n, -1].min(initial=0) for n in range(1, 10)
             ]
             found.append(np.subtract(best, own))
         hit = np.array(found) < 1e-6

@@ -1,93 +1,31 @@
 """`mcbpso compare`."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from mcbpso_jax.cli import runtime
-from mcbpso_jax.cli.arguments import (
-    DataFile,
-    Folder,
-    ReplaceResult,
-    Target,
-    flag,
-)
+from mcbpso_jax.cli.arguments import DataFile, Folder, ReplaceResult, Target
 from mcbpso_jax.cli.console import progress_bar, say, show_notes, show_table
 
 if TYPE_CHECKING:
     from mcbpso_jax.compare import Comparison
     from mcbpso_jax.options import Option
-COMPARISON = "Comparison"
-_OF_STUDIES_ONLY = (
-    "subgroups",
-    "versus",
-    "floor_within",
-    "optimizer",
-    "literal_crowding",
-    "n_swarms",
-    "partition_size",
-    "rules",
-    "per_scale",
-    "confidence",
-    "paper_cut_off",
-    "repeats",
-)
-Optimizers = Annotated[
-    list[str] | None,
-    flag(
-        "Such as balanced,nsga2,wolf,bat:s,pymoo. Default: balanced, paper, bee, firefly, glowworm, roach, "
-        "bat, wolf, nsga2 and random.",
-        panel=COMPARISON,
-        metavar="A,B",
-    ),
-]
-Seeds = Annotated[int, flag("Runs of each optimiser. Default: 20.", panel=COMPARISON, metavar="N")]
-Evaluations = Annotated[
-    int | None,
-    flag(
-        "Distinct subsets that a run scores. Default: particles × iterations.", panel=COMPARISON, metavar="N"
-    ),
-]
-Hint = Annotated[bool, flag("Give balanced the guide's hint, as select does.", "--hint", panel=COMPARISON)]
-Baseline = Annotated[
-    bool | None,
-    flag(
-        "Time pymoo with scikit-learn. Default: if installed.", "--baseline/--no-baseline", panel=COMPARISON
-    ),
-]
 
 
 def compare_options() -> Mapping[str, "Option"]:
-    from mcbpso_jax.outcomes import SCREENING
+    from mcbpso_jax.compare.rules import OPTIONS
 
-    options = {name: one for name, one in SCREENING.options.items() if name not in _OF_STUDIES_ONLY}
-    return options | {
-        "n_particles": replace(
-            options["n_particles"], help="The same number for all.", unset="each one's usual"
-        ),
-        "outer_folds": replace(options["outer_folds"], help="Hold out one of N folds; 0 for none."),
-    }
+    return OPTIONS
 
 
 def compare(
-    data: DataFile,
-    target: Target,
-    out: Folder,
-    optimizers: Optimizers = None,
-    seeds: Seeds = 20,
-    evaluations: Evaluations = None,
-    hint: Hint = False,
-    baseline: Baseline = None,
-    overwrite: ReplaceResult = False,
-    **options: Any,
+    data: DataFile, target: Target, out: Folder, overwrite: ReplaceResult = False, **options: Any
 ) -> None:
     """Run optimisers side by side on one table, and write their figures and a page."""
-
     runtime.start(options.get("devices"))
 
     from mcbpso_jax.compare import Rules, run_comparison
     from mcbpso_jax.compare.comparison import FILES, PAGE, check_vacant
-    from mcbpso_jax.options import split
     from mcbpso_jax.outcomes.screening.settings import Settings
     from mcbpso_jax.study.locks import locked
     from mcbpso_jax.study.run import prepare
@@ -95,8 +33,7 @@ def compare(
     from mcbpso_jax.survey import Reading, load_survey
     from mcbpso_jax.survey.files.drafts import protect_inputs
 
-    named = Rules.optimizers if not optimizers else split(optimizers)
-    rules = Rules(optimizers=named, seeds=seeds, evaluations=evaluations, hint=hint, baseline=baseline)
+    rules = Rules.among(options).checked()
     reading, settings = Reading.among(options), Settings.among(options)
     protect_inputs([out / name for name in FILES], [data, settings.costs, *reading.codebooks])
     survey = settings.candidates(load_survey(data, target, reading))
@@ -125,7 +62,7 @@ def _show(comparison: "Comparison") -> None:
     table = comparison.summary.filter(list(columns))
     cells = table.apply(lambda column: column.map(f"{{:{columns[column.name][1]}}}".format, "ignore"))
     show_table(
-        f"Means over seeds, with {comparison.allowance.evaluations:,} distinct subsets a run",
+        f"Means over seeds, with {comparison.rules.evaluations:,} distinct subsets a run",
         ["Optimiser", *(columns[name][0] for name in table)],
         cells.astype(object).fillna("–").itertuples(),
     )

@@ -1,17 +1,29 @@
-"""pymoo's NSGA-II as a rival, with the start, operators and repair of this package's own."""
+"""The baseline: pymoo's NSGA-II as a rival, and its speed with scikit-learn on the user's own table."""
 
+import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
 import jax
 import numpy as np
+from joblib import cpu_count
 
-from mcbpso_jax.compare.rivals import Logged
+from mcbpso_jax.compare.runs import Logged, budget_for, run_rival, run_seeds
 from mcbpso_jax.errors import InputError
+from mcbpso_jax.fitness import devices
+from mcbpso_jax.fitness.baseline import BaselineWrapper
 from mcbpso_jax.hardware.programs import call
-from mcbpso_jax.swarm import NSGA2, Limits, repair
-from mcbpso_jax.swarm.population import sparse_masks
+from mcbpso_jax.methods import PAPER
+from mcbpso_jax.outcomes import SCREENING
+from mcbpso_jax.outcomes.screening.settings import Settings
+from mcbpso_jax.survey import Survey
+from mcbpso_jax.swarm import NSGA2, Limits, Search, repair
+from mcbpso_jax.swarm.optimizers.population import sparse_masks
+
+# The baseline stops at the first batch that ends after this long. A batch has so many subsets a core.
+SECONDS, PER_CORE = 10.0, 16
 
 
 def has_baseline() -> bool:
@@ -26,7 +38,7 @@ def require_baseline() -> None:
 
 @dataclass(frozen=True)
 class Pymoo:
-    """Uniform crossover and bit flips, in Python on the host. A child that repeats a subset is bred again."""
+    """pymoo's NSGA-II, with the start, operators and repair of `NSGA2`. A repeated child is bred again."""
 
     usual_particles: int = NSGA2.usual_particles
 
@@ -84,3 +96,87 @@ def _algorithm(size: int, limits: Limits, seed: int, scored: dict[bytes, Any]) -
         repair=Mend(),
         eliminate_duplicates=Repeats(),
     )
+
+
+@dataclass(frozen=True)
+class Speed:
+    """NSGA-II twice, on one cross-validated learner, for the same number of subsets.
+
+    Attributes:
+        ours, theirs: subsets scored a second. Neither counts compiling, or starting worker processes.
+    """
+
+    learner: str
+    evaluations: int
+    ours: float
+    theirs: float
+    compile_seconds: float
+    device: str
+    cores: int
+
+    @property
+    def ratio(self) -> float:
+        return self.ours / self.theirs
+
+    def __str__(self) -> str:
+        return (
+            f"NSGA-II with the cross-validated {self.learner} learner scored {self.ours:,.1f} subsets a "
+            f"second on {self.device}, after {self.compile_seconds:,.1f} s of compiling. pymoo's, with "
+            f"scikit-learn on {self.cores} cores, scored {self.theirs:,.1f}. That is {self.ratio:,.1f} times "
+            f"the speed, over the first {self.evaluations:,} subsets of a search."
+        )
+
+
+def time_baseline(
+    survey: Survey,
+    settings: Settings,
+    evaluations: int,
+    n_particles: int | None = None,
+    seconds: float = SECONDS,
+) -> Speed:
+    """Time both under resolved settings.
+
+    A fitness that scikit-learn has no counterpart of gives way to the `paper` method's, with logistic models.
+    """
+    if not isinstance(settings.learner, str):
+        kept = ("max_items", "required_items", "costs", "budget", "min_sensitivity", "seed")
+        limits = {name: getattr(settings, name) for name in kept}
+        settings = Settings(method=PAPER.name, learner="logistic", **limits).resolve(survey)
+    method, task, cores = settings.procedure, SCREENING.task(survey, settings, settings.seed), cpu_count()
+    wrapper = BaselineWrapper(
+        task.problem,
+        settings.learner,
+        measures=settings.measures or ("pauc",),
+        seed=task.seed,
+        smote=settings.smote != "off",
+        n_jobs=cores,
+    )
+    slow, ends = task.fitness(wrapper), []
+    wrapper(np.resize(np.eye(1, task.problem.n_items, dtype=bool), (2 * cores, task.problem.n_items)))
+
+    def until_time_is_up(masks: np.ndarray) -> np.ndarray:
+        ends.append(time.perf_counter() + seconds)
+        losses = [np.zeros((0, slow.n_objectives))]
+        for first in range(0, len(masks), PER_CORE * cores):
+            if time.perf_counter() < ends[0]:
+                losses.append(slow(masks[first : first + PER_CORE * cores]))
+        return np.concatenate(losses)
+
+    budget = budget_for(NSGA2(), evaluations, n_particles)
+    theirs = run_rival(Pymoo(), until_time_is_up, task.limits, slow.n_objectives, budget, settings.seed)
+    fitness = method.job(task, method.evaluator(task), slow.objectives, task.seed).fitness
+    seeds = range(settings.seed, settings.seed + 2 * len(devices.devices()))
+    ours = run_seeds(NSGA2(), fitness, budget_for(NSGA2(), theirs.evaluations, n_particles), seeds)
+    return Speed(
+        settings.learner,
+        theirs.evaluations,
+        _rate(ours.searches.values()),
+        _rate([theirs]),
+        ours.compile_seconds,
+        devices.describe(),
+        cores,
+    )
+
+
+def _rate(runs: Collection[Search]) -> float:
+    return float(sum(run.evaluations for run in runs) / sum(run.seconds[-1] for run in runs))

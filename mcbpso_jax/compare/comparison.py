@@ -1,117 +1,56 @@
-"""The outcome of a comparison, as tables."""
+"""A whole comparison: one table, one fitness and one search budget for every optimiser; and its files."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+import jax
 import numpy as np
-import pandas as pd
 
-from mcbpso_jax.compare import statistics
+from mcbpso_jax.compare import tables
+from mcbpso_jax.compare.baseline import has_baseline, time_baseline
 from mcbpso_jax.compare.page import render_comparison
-from mcbpso_jax.compare.runs import Allowance
-from mcbpso_jax.compare.speed import Speed
+from mcbpso_jax.compare.rules import OPTIONS, Rules
+from mcbpso_jax.compare.runs import Runs, budget_for, marks_of, run_seeds
+from mcbpso_jax.compare.standings import Standings, TableSizes
+from mcbpso_jax.compare.tables import Trials
 from mcbpso_jax.errors import InputError
+from mcbpso_jax.fitness import devices
+from mcbpso_jax.options import documented, refuse_unknown
+from mcbpso_jax.outcomes import SCREENING
 from mcbpso_jax.outcomes.screening.settings import Settings
+from mcbpso_jax.study.arrays import as_frame, binary_outcome, named_costs, named_items
 from mcbpso_jax.study.locks import locked
+from mcbpso_jax.study.run import prepare
 from mcbpso_jax.study.storage import check_writable
+from mcbpso_jax.survey import Reading, Survey, csv_bytes, load_survey, survey_from_arrays
 from mcbpso_jax.survey.files.drafts import write_files
-from mcbpso_jax.survey.files.output import csv_bytes
-
-
-@dataclass(frozen=True)
-class Split:
-    """The table, and the rows of it that were searched and held out."""
-
-    items: int
-    rows: int
-    cases: int
-    held_out_rows: int
-    held_out_cases: int
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
-    """Optimisers side by side. Only the columns named `held_out_…` say how forms do on new people.
-
-    Attributes:
-        runs: a row for each optimiser and seed, with its indicators and its recommended form.
-        progress: the same runs' indicators at rising counts of evaluations.
-        fronts: a row for each subset of each run's front, with its objectives in their natural direction.
-        burden: the column of `fronts` that performance is traded against, "items" or "cost".
-        light: the burden within which the forms of `held_out_pauc_light` were chosen.
-        speed: beside pymoo and scikit-learn, if that was timed.
-    """
-
-    runs: pd.DataFrame
-    progress: pd.DataFrame
-    fronts: pd.DataFrame
-    settings: Settings
-    allowance: Allowance
-    split: Split
-    burden: str
-    light: float
-    device: str
-    speed: Speed | None = None
-    remarks: tuple[str, ...] = ()
-
-    @cached_property
-    def summary(self) -> pd.DataFrame:
-        """A row for each optimiser, best first: its mean rank, and means over the seeds.
-
-        A column that ends in `_se` is a standard error, and `overlap` is how alike the seeds' forms are.
-        """
-        groups, spread = self.runs.drop(columns="seed").groupby("optimizer"), {}
-        for name in ("hypervolume", "held_out_pauc"):
-            if name in self.runs:
-                spread[f"{name}_se"] = groups[name].sem()
-        table = groups.mean(numeric_only=True).assign(
-            **spread, overlap=groups["form"].agg(statistics.overlap)
-        )
-        table.insert(0, "rank", statistics.mean_ranks(self._volumes))
-        return table.sort_values(["rank", "hypervolume"], ascending=[True, False])
-
-    @cached_property
-    def tests(self) -> pd.DataFrame:
-        """Each pair's difference in hypervolume, with a test paired by seed and corrected for all pairs."""
-        return statistics.paired_tests(self._volumes[self.summary.index])
-
-    def beaten_by(self, optimizer: str) -> list[str]:
-        """The optimisers whose hypervolume is lower than this one's, beyond chance."""
-        clear = self.tests[self.tests["p_holm"] < statistics.LEVEL]
-        won = np.where(clear["difference"] > 0, clear["optimizer"], clear["other"])
-        lost = np.where(clear["difference"] > 0, clear["other"], clear["optimizer"])
-        return lost[won == optimizer].tolist()
-
-    @property
-    def notes(self) -> list[str]:
-        """What a reader must know in order not to misread the tables."""
-        notes, due = list(self.remarks), self.allowance.evaluations
-        short = self.runs[self.runs["evaluations"] < due].groupby("optimizer")["evaluations"].min()
-        if len(short):
-            named = ", ".join(f"{name} (as few as {least:,})" for name, least in short.items())
-            cause = "stopped improving or " if self.allowance.patience else ""
-            notes.append(f"Some runs {cause}ran out of new subsets to propose before {due:,}: {named}.")
-        seeds, needed = len(self._volumes), statistics.seeds_needed(len(self.summary))
-        if seeds < needed and len(self.summary) > 1:
-            notes.append(f"The tests need {needed} seeds or more to tell any of these optimisers apart.")
-        return notes
-
-    @property
-    def _volumes(self) -> pd.DataFrame:
-        return self.runs.pivot(index="seed", columns="optimizer", values="hypervolume")
-
-    def save(self, directory: str | Path, *, overwrite: bool = False) -> None:
-        """Write compare.html, runs.csv, progress.csv, fronts.csv and tests.csv."""
-        save_comparison(self, Path(directory), overwrite)
-
-    def __repr__(self) -> str:
-        return "\n".join([self.summary.round(4).to_string(), *self.notes])
-
+from mcbpso_jax.survey.notes import tell
 
 PAGE = "compare.html"
 _TABLES = ("runs", "progress", "fronts", "tests")
 FILES = (PAGE, *(f"{name}.csv" for name in _TABLES))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Standings):
+    """Optimisers side by side: `summary`, `tests`, `runs`, `progress` and `fronts` are DataFrames."""
+
+    def save(self, directory: str | Path, *, overwrite: bool = False) -> None:
+        """Write compare.html, runs.csv, progress.csv, fronts.csv and tests.csv: all of them, or none."""
+        directory = Path(directory)
+        check_writable(directory)
+        files = {directory / PAGE: render_comparison(self).encode()}
+        for name in _TABLES:
+            table = getattr(self, name)
+            if "form" in table:
+                table = table.assign(form=table["form"].map("; ".join))
+            files[directory / f"{name}.csv"] = csv_bytes(table)
+        with locked(directory):
+            if not overwrite:
+                check_vacant(directory)
+            write_files(files)
 
 
 def check_vacant(directory: Path) -> None:
@@ -123,16 +62,127 @@ def check_vacant(directory: Path) -> None:
         )
 
 
-def save_comparison(comparison: Comparison, directory: Path, overwrite: bool) -> None:
-    """Write the page and the tables, all or none."""
-    check_writable(directory)
-    files = {directory / PAGE: render_comparison(comparison).encode()}
-    for name in _TABLES:
-        table = getattr(comparison, name)
-        if "form" in table:
-            table = table.assign(form=table["form"].map("; ".join))
-        files[directory / f"{name}.csv"] = csv_bytes(table)
-    with locked(directory):
-        if not overwrite:
-            check_vacant(directory)
-        write_files(files)
+def compare_optimizers(
+    X: Any,
+    y: Any,
+    optimizers: Any = Rules.optimizers,
+    *,
+    seeds: int = Rules.seeds,
+    evaluations: int | None = Rules.evaluations,
+    hint: bool = Rules.hint,
+    baseline: bool | None = Rules.baseline,
+    random_state: int = 0,
+    pos_label: Any = None,
+    codebook: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    **options: Any,
+) -> Comparison:
+    """Run optimisers on one table, with the same objectives, limits and number of distinct subsets scored.
+
+        comparison = compare_optimizers("survey.csv", "ill", ["balanced", "wolf", "random"], seeds=10)
+        comparison.summary              # a row for each optimiser, best first
+        comparison.tests                # whether each pair differs by more than seeds do
+        comparison.save("runs/race")    # those, with a page of charts
+
+    It returns a `Comparison`. One outer fold is held out from every search, and only the columns named
+    `held_out_…` say how forms do on new people.
+
+    Args:
+        X, y: a file or a DataFrame, and its outcome as a column's name or a rule. Or as in scikit-learn, a
+            DataFrame or an array, and the outcome's values.
+        random_state, pos_label: scikit-learn's names for `seed` and `positive`.
+        sample_weight: each row's weight, where y is given as values. `groups` may then be values too.
+    """
+    refuse_unknown(options, OPTIONS, "compare_optimizers")
+    rules = Rules(optimizers=optimizers, seeds=seeds, evaluations=evaluations, hint=hint, baseline=baseline)
+    options = {"seed": random_state, "positive": pos_label, "codebook": codebook} | options
+    if isinstance(groups, str):
+        options["groups"], groups = groups, None
+    if isinstance(y, str):
+        if groups is not None or sample_weight is not None:
+            raise InputError("Where y names a column, name the columns of `weights` and `groups` too.")
+        return run_comparison(load_survey(X, y, Reading.among(options)), Settings.among(options), rules)
+    frame = as_frame(X)
+    cases = binary_outcome(y, frame, options.pop("positive"), codebook)[2]
+    survey = survey_from_arrays(frame, cases, Reading.among(options), weights=sample_weight, groups=groups)
+    options["required_items"] = named_items(options.get("required_items"), frame)
+    options["costs"] = named_costs(options.get("costs"), frame)
+    return run_comparison(survey, Settings.among(options), rules)
+
+
+compare_optimizers.__doc__ = documented(compare_optimizers.__doc__, OPTIONS)
+
+
+def run_comparison(
+    survey: Survey,
+    settings: Settings,
+    rules: Rules,
+    *,
+    held_out: Survey | None = None,
+    progress: Callable[[str, float], None] = lambda stage, done: None,
+) -> Comparison:
+    """Compare optimisers on a survey that is loaded already.
+
+    Args:
+        held_out: other rows of the same survey, on which forms are tried in place of an outer fold.
+    """
+    if jax.process_count() > 1:
+        raise InputError("A comparison runs in one process. Start it without MCBPSO_COORDINATOR.")
+    given = settings if held_out is None else replace(settings, outer_folds=0)
+    rules, survey = rules.checked(), settings.candidates(survey)
+    settings = prepare(survey, given)
+    tell(survey.notes)
+    evaluations = (
+        rules.evaluations or settings.search_budget.n_particles * settings.search_budget.n_iterations
+    )
+    if settings.outer_folds:
+        fold = next(SCREENING.splits(survey, settings))
+        survey, held_out = fold.training, fold.held_out
+
+    with devices.use_devices(settings.devices):
+        progress("Preparing the fitness", 0.0)
+        method, names = settings.procedure, settings.objective_names
+        task = SCREENING.task(survey, settings, settings.seed)
+        evaluator = method.evaluator(task)
+        fitness = method.job(task, evaluator, names, task.seed).fitness
+        if not fitness.traceable:
+            raise InputError("A comparison needs a learner written in JAX, not a scikit-learn classifier.")
+
+        entrants = rules.entrants()
+        entries: dict[str, Runs] = {}
+        seeds = range(settings.seed, settings.seed + rules.seeds)
+        for label, optimizer in entrants.items():
+            progress(f"Running {label}", len(entries) / (len(entrants) + 1))
+            # A method's default particles and patience suit its own optimiser, so only given ones apply.
+            budget = budget_for(optimizer, evaluations, given.n_particles, given.patience)
+            entries[label] = run_seeds(optimizer, fitness, budget, seeds, rules.hint)
+
+        progress("Measuring the fronts", len(entries) / (len(entrants) + 1))
+        stages = tables.progress_table(entries, marks_of(evaluations))
+        trials = Trials(method, task, evaluator, survey.names, held_out)
+        fronts = tables.fronts_table(entries, names, trials)
+        light = trials.half_burden([run for entry in entries.values() for run in entry.searches.values()])
+        runs, speed, remarks = tables.runs_table(entries, stages, trials, light), None, []
+        if has_baseline() if rules.baseline is None else rules.baseline:
+            progress("Timing pymoo with scikit-learn", len(entries) / (len(entrants) + 1))
+            try:
+                speed = time_baseline(survey, settings, evaluations, given.n_particles)
+            except InputError as error:
+                remarks.append(f"The scikit-learn baseline was not timed. {error}")
+        unseen = np.zeros(0, bool) if held_out is None else held_out.y
+        counts = (int(count) for y in (survey.y, unseen) for count in (len(y), y.sum()))
+        return Comparison(
+            runs=runs,
+            progress=stages,
+            fronts=fronts,
+            settings=settings,
+            rules=replace(rules, evaluations=evaluations),
+            patience=given.patience,
+            split=TableSizes(len(survey.items), *counts),
+            burden=trials.burden,
+            light=light,
+            device=devices.describe(),
+            speed=speed,
+            remarks=tuple(remarks),
+        )

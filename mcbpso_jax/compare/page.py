@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcbpso_jax.compare.indicators import REFERENCE, attainment, best_of
-from mcbpso_jax.compare.statistics import LEVEL
+from mcbpso_jax.compare.standings import Standings
+from mcbpso_jax.compare.statistics import LEVEL, REFERENCE, attainment, best_of
 from mcbpso_jax.evaluation.chance import chance_pauc
 from mcbpso_jax.fitness.objectives import sign
 from mcbpso_jax.report.charts.chart import (
@@ -40,7 +40,10 @@ _COLOURS = (TEAL, AMBER, INK, "#56a9e0", "#c2549b", "#7f9c1e")
 _LONGEST_LABEL = 20
 
 
-def _looks(comparison: Any) -> dict[str, dict[str, Any]]:
+_MOST_ITEMS = 15
+
+
+def _looks(comparison: Standings) -> dict[str, dict[str, Any]]:
     """How each optimiser's line is drawn, best first."""
     looks = cycle(product(("solid", "dashed", "dotted"), _COLOURS))
     return {
@@ -49,7 +52,7 @@ def _looks(comparison: Any) -> dict[str, dict[str, Any]]:
     }
 
 
-def progress_chart(comparison: Any, indicator: str, against: str) -> Chart:
+def progress_chart(comparison: Standings, indicator: str, against: str) -> Chart:
     """Each optimiser's mean indicator against its mean evaluations or seconds."""
     table = comparison.progress
     stage = table.groupby(["optimizer", "seed"]).cumcount().rename("stage")
@@ -62,7 +65,7 @@ def progress_chart(comparison: Any, indicator: str, against: str) -> Chart:
     return Chart(x, axis_around(TITLES[indicator], means[indicator].to_numpy()), lines)
 
 
-def seeds_chart(comparison: Any, column: str) -> Chart:
+def seeds_chart(comparison: Standings, column: str) -> Chart:
     """A dot for each run, and a diamond at each optimiser's mean."""
     names, runs = comparison.summary.index, comparison.runs
     marks = [
@@ -75,7 +78,7 @@ def seeds_chart(comparison: Any, column: str) -> Chart:
 class Attainment:
     """Which trade-offs of burden and performance the runs reach."""
 
-    def __init__(self, comparison: Any) -> None:
+    def __init__(self, comparison: Standings) -> None:
         measure, burden = comparison.settings.objective_names[-1], comparison.burden
         self._looks, self._turn = _looks(comparison), np.array([1, sign(measure)])
         self._fronts = {
@@ -115,10 +118,7 @@ class Attainment:
         return Line(np.append(x[1:], self._x.high), y, colour, **look)
 
 
-_MOST_ITEMS = 15
-
-
-def render_comparison(comparison: Any) -> str:
+def render_comparison(comparison: Standings) -> str:
     """The page."""
     summary, attained = comparison.summary, Attainment(comparison)
     drawn = {
@@ -157,7 +157,7 @@ def _known(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
     return table.astype(object).where(table.notna(), None).to_dict("index")
 
 
-def _chosen(comparison: Any) -> dict[str, Counter[str]]:
+def _chosen(comparison: Standings) -> dict[str, Counter[str]]:
     """The items that were recommended most often, and by how many runs of each optimiser."""
     pairs = comparison.runs[["optimizer", "form"]].explode("form")
     often = Counter(pairs["form"]).most_common(_MOST_ITEMS)

@@ -1,13 +1,14 @@
-"""Who takes part in a comparison, and what each of them is allowed."""
+"""The options of a comparison: who takes part, and with what search budget."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from numbers import Integral
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from mcbpso_jax.compare.baseline import Pymoo, require_baseline
-from mcbpso_jax.compare.rivals import Rival
+from mcbpso_jax.compare.runs import Rival
 from mcbpso_jax.errors import InputError
+from mcbpso_jax.options import NAMES, SWITCH, Options, option, whole
+from mcbpso_jax.outcomes import SCREENING
 from mcbpso_jax.swarm.optimizers import get_optimizer
 
 # The first paper's swarm and the six that it names, between the default and two yardsticks.
@@ -16,35 +17,44 @@ DEFAULT_OPTIMIZERS = (
     *("nsga2", "random"),
 )
 PYMOO = "pymoo"
+COMPARISON = "Comparison"
+_OF_STUDIES_ONLY = (
+    *("subgroups", "versus", "floor_within", "rules", "confidence", "paper_cut_off", "repeats"),
+    *("optimizer", "literal_crowding", "n_swarms", "partition_size"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rules:
-    """How optimisers are compared. The objectives and limits are those of a study's `Settings`.
+class Rules(Options):
+    """How optimisers are compared. The objectives and limits are those of a study's `Settings`."""
 
-    Attributes:
-        optimizers: names, `Optimizer`s, `Rival`s, or a mapping from labels to those.
-            "pymoo" is pymoo's NSGA-II.
-        seeds: the runs of each optimiser.
-        evaluations: the distinct subsets that a run may score. By default, the method's particles times its
-            iterations.
-        hint: let the optimisers that can use the fitness's hint have it. It counts as no evaluation.
-        baseline: time pymoo with scikit-learn too. By default, if the `baseline` extra is installed.
-    """
+    optimizers: Sequence[Any] | Mapping[str, Any] = option(
+        DEFAULT_OPTIMIZERS,
+        NAMES,
+        COMPARISON,
+        "Such as balanced,nsga2,wolf,bat:s, or pymoo for pymoo's NSGA-II.",
+        python="One may be an `Optimizer` or a `Rival`, and a mapping gives each a label.",
+        unset=", ".join(DEFAULT_OPTIMIZERS),
+    )
+    seeds: int = option(20, whole(1), COMPARISON, "Runs of each optimiser.")
+    evaluations: int | None = option(
+        None, whole(1), COMPARISON, "Distinct subsets that a run scores.", unset="particles × iterations"
+    )
+    hint: bool = option(
+        False,
+        SWITCH,
+        COMPARISON,
+        "Give balanced the guide's hint, as select does. It counts as no evaluation.",
+    )
+    baseline: bool | None = option(
+        None, SWITCH, COMPARISON, "Time pymoo with scikit-learn.", unset="if installed"
+    )
 
-    optimizers: Sequence[Any] | Mapping[str, Any] = DEFAULT_OPTIMIZERS
-    seeds: int = 20
-    evaluations: int | None = None
-    hint: bool = False
-    baseline: bool | None = None
-
-    def __post_init__(self) -> None:
-        for name, value in (("seeds", self.seeds), ("evaluations", self.evaluations)):
-            if (value is not None or name == "seeds") and not (isinstance(value, Integral) and value >= 1):
-                raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}.")
+    def checked(self) -> Self:
         if self.baseline:
             require_baseline()
         self.entrants()
+        return super().checked()
 
     def entrants(self) -> dict[str, Any]:
         """Each optimiser by its label."""
@@ -65,6 +75,19 @@ class Rules:
                 )
             entrants[str(label)] = _entrant(optimizer)
         return entrants
+
+
+_OF_STUDY = {name: one for name, one in SCREENING.options.items() if name not in _OF_STUDIES_ONLY}
+# All that a user can set for a comparison.
+OPTIONS = {
+    **Rules.offered(),
+    **_OF_STUDY,
+    "n_particles": replace(
+        _OF_STUDY["n_particles"], help="The same number for all.", unset="each one's usual"
+    ),
+    "patience": replace(_OF_STUDY["patience"], unset="none"),
+    "outer_folds": replace(_OF_STUDY["outer_folds"], help="Hold out one of N folds; 0 for none."),
+}
 
 
 def _label(optimizer: Any) -> str:

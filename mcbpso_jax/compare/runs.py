@@ -1,148 +1,140 @@
-"""Many seeds of one optimiser through one compiled program, with the seeds dealt among the devices.
-
-An accelerator runs its share of them at once. A CPU core runs one at a time, which keeps it in cache.
-"""
+"""The runs of one entrant: an optimiser's seeds as timed jobs, or another library's search on the host."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-import jax
 import numpy as np
-from jax.sharding import Mesh, PartitionSpec
 
 from mcbpso_jax.fitness import devices
-from mcbpso_jax.fitness.fitness import Fitness
+from mcbpso_jax.fitness.objectives import TableFitness
 from mcbpso_jax.hardware.processes import replicate
-from mcbpso_jax.hardware.programs import call, device_bytes
-from mcbpso_jax.hardware.shaping import each, on_accelerator
-from mcbpso_jax.swarm import driver
-from mcbpso_jax.swarm.driver import Opaque, Plan, Search
-from mcbpso_jax.swarm.planning import NEVER, Effort, make_plan
+from mcbpso_jax.swarm import History, Limits, Optimizer, Search
+from mcbpso_jax.swarm.driver import SearchBudget
+from mcbpso_jax.swarm.jobs import Job, run_jobs
+from mcbpso_jax.swarm.pareto import on_front
 
-USUAL_PARTICLES = 64
 # A run that keeps proposing subsets which it has scored already ends after this many for each that it is due.
 PROPOSALS_PER_EVALUATION = 20
 STAGES = 16
 
 
-class Allowance(NamedTuple):
-    """What every run gets. Without `n_particles`, each optimiser has its usual number."""
+class Runs(NamedTuple):
+    """An entrant's timed searches by seed, and the seconds of compiling, which are no part of theirs."""
 
-    evaluations: int
-    n_particles: int | None = None
-    patience: int | None = None
-    hint: bool = False
-
-    @property
-    def marks(self) -> np.ndarray:
-        """The counts of evaluations at which runs are compared."""
-        return np.unique(np.ceil(np.arange(1, STAGES + 1) / STAGES * self.evaluations).astype(int))
-
-    def particles_of(self, optimizer: Any) -> int:
-        return self.n_particles or getattr(optimizer, "usual_particles", USUAL_PARTICLES)
+    searches: Mapping[int, Search]
+    compile_seconds: float
+    particles: int
 
 
-@dataclass(frozen=True)
-class Run:
-    """One search.
-
-    Attributes:
-        scored: the losses of every subset that had finite ones, in the order in which they were scored.
-        masks, losses: the front that the search returned.
-        seconds: by each of the allowance's marks. Runs that are made side by side share their time.
-    """
-
-    seed: int
-    evaluations: int
-    scored: np.ndarray
-    masks: np.ndarray
-    losses: np.ndarray
-    seconds: np.ndarray
+def budget_for(
+    entrant: Any, evaluations: int, n_particles: int | None = None, patience: int | None = None
+) -> SearchBudget:
+    """The search budget of each of an entrant's runs. Without `n_particles` it has its usual number."""
+    n_particles = n_particles or getattr(entrant, "usual_particles", Optimizer.usual_particles)
+    rounds = -(-PROPOSALS_PER_EVALUATION * evaluations // n_particles)
+    return SearchBudget(n_particles, rounds, patience, evaluations)
 
 
-class Unhinted(NamedTuple):
-    """A fitness with its hint hidden."""
-
-    fitness: Fitness
-
-    def __call__(self, masks: Any) -> Any:
-        return self.fitness.with_merit(masks)
+def marks_of(evaluations: Any) -> np.ndarray:
+    """The counts of evaluations at which runs with this many are compared."""
+    return np.unique(np.ceil(np.arange(1, STAGES + 1) / STAGES * evaluations).astype(int))
 
 
 def run_seeds(
-    optimizer: Any, fitness: Fitness, allowance: Allowance, seeds: Sequence[int]
-) -> tuple[list[Run], float]:
-    """A run for each seed, and the seconds that compiling took, which are no part of theirs."""
-    n_particles, mesh = allowance.particles_of(optimizer), devices.mesh()
-    rounds = -(-PROPOSALS_PER_EVALUATION * allowance.evaluations // n_particles)
-    effort = Effort(n_particles, rounds, allowance.patience, allowance.evaluations)
-    plan = make_plan(optimizer, jax.device_get(fitness.limits), effort, fitness.n_objectives, rounds)
-    alone = replace(fitness, mesh=None)
-    plan, given = replicate((plan, alone if allowance.hint else Unhinted(alone)), mesh)
-
-    def begin(batch: Sequence[int]) -> Search:
-        keys = np.array([np.random.SeedSequence(seed).generate_state(2) for seed in batch])
-        return call(_begin, keys, Opaque(mesh, mesh), plan, lean=True)
-
-    def advance(searches: Search, enough: int) -> Search:
-        arguments = Opaque(mesh, mesh), plan, given, np.int32(enough)
-        return jax.block_until_ready(call(_advance, searches, *arguments, lean=fitness.lean, donate=True))
-
-    size = _batch_size(len(seeds), mesh, effort, fitness)
+    entrant: Any, fitness: Any, budget: SearchBudget, seeds: Sequence[int], hint: bool = False
+) -> Runs:
+    """A run of an `Optimizer` or a `Rival` for each seed. An optimiser's are dealt among the devices."""
+    if isinstance(entrant, Rival):
+        return _run_rival_seeds(entrant, fitness, budget, seeds)
+    mesh, marks = devices.mesh(), tuple(marks_of(budget.max_evaluations).tolist())
+    placed = replicate(replace(fitness, mesh=None, gives_hint=hint), mesh)
+    jobs = [Job(placed, fitness.limits, entrant, budget, seed, marks=marks) for seed in seeds]
     began = time.perf_counter()
-    advance(begin(np.resize(seeds, size).tolist()), 0)
+    # These end before their first round, and so only compile.
+    run_jobs([replace(job, marks=(0,)) for job in jobs], mesh)
     compiling = time.perf_counter() - began
-    runs: list[Run] = []
-    for first in range(0, len(seeds), size):
-        batch, began, seconds = seeds[first : first + size], time.perf_counter(), []
-        searches = begin(np.resize(batch, size).tolist())
-        for mark in allowance.marks:
-            searches = advance(searches, mark)
-            seconds.append((time.perf_counter() - began) / size)
-        runs += _collect(batch, searches, np.array(seconds), plan)
-    return runs, compiling
+    return Runs(dict(zip(seeds, run_jobs(jobs, mesh), strict=True)), compiling, budget.n_particles)
 
 
-def _batch_size(n_seeds: int, mesh: Mesh | None, effort: Effort, fitness: Fitness) -> int:
-    n_devices = 1 if mesh is None else mesh.size
-    if not on_accelerator():
-        return n_devices
-    held = effort.bytes_held(len(fitness.limits.allowed), effort.n_iterations)
-    room = device_bytes() // 2 // (held + effort.n_particles * fitness.scorer.bytes_per_subset())
-    return n_devices * max(min(-(-n_seeds // n_devices), room), 1)
+class _Spent(Exception):
+    """Ends a rival's search, wherever it is."""
 
 
-def _spread(function: Callable[..., Search], mesh: Mesh | None, lanes: Any, *shared: Any) -> Search:
-    """`function(lane, *shared)` of each lane along the first axis."""
+class Logged:
+    """An objective that scores each subset once, notes when, and ends the search once its budget is spent.
 
-    def own_lanes(lanes: Any, shared: tuple) -> Search:
-        return each(lambda lane: function(lane, *shared), lanes)
+    Attributes:
+        scored: each subset's losses by its mask's bytes, in order. Those of a failure are infinite.
+    """
 
-    if mesh is None:
-        return own_lanes(lanes, shared)
-    dealt = PartitionSpec(devices.AXIS)
-    on_each = partial(jax.shard_map, mesh=mesh, out_specs=dealt, check_vma=False)
-    return on_each(own_lanes, in_specs=(dealt, PartitionSpec()))(lanes, shared)
+    def __init__(self, objective: Callable[[np.ndarray], Any], n_objectives: int, evaluations: int) -> None:
+        self._objective, self.n_objectives, self.evaluations = objective, n_objectives, evaluations
+        self.scored: dict[bytes, np.ndarray] = {}
+        self.seconds: list[float] = []
+        self._began = time.perf_counter()
+
+    def __call__(self, masks: np.ndarray) -> np.ndarray:
+        """Losses (n, objectives) of bool masks (n, items)."""
+        keys = [mask.tobytes() for mask in masks]
+        new = {key: row for row, key in enumerate(keys) if key not in self.scored}
+        if rows := list(new.values())[: self.evaluations - len(self.scored)]:
+            losses = np.array(self._objective(masks[rows]), float)
+            losses[~np.isfinite(losses).all(1)] = np.inf
+            self.scored.update(zip(new, losses, strict=False))
+            self.seconds += [time.perf_counter() - self._began] * len(losses)
+            if len(self.scored) == self.evaluations or len(losses) < len(rows):
+                raise _Spent
+        return np.array([self.scored[key] for key in keys])
 
 
-def _begin(keys: Any, mesh: Opaque, plan: Plan) -> Search:
-    return _spread(driver.begin, mesh.value, keys, plan)
+@runtime_checkable
+class Rival(Protocol):
+    """A search in plain Python, from another library. It may have `usual_particles`, as an optimiser does."""
+
+    def search(self, objective: Logged, limits: Limits, n_particles: int, seed: int) -> None:
+        """Call the objective with masks that keep the limits. What it was called with is the result."""
 
 
-def _advance(searches: Search, mesh: Opaque, plan: Plan, fitness: Any, enough: Any) -> Search:
-    return _spread(driver.advance, mesh.value, searches, plan, fitness, np.int32(NEVER), enough)
+def run_rival(
+    rival: Rival,
+    objective: Callable[[np.ndarray], Any],
+    limits: Limits,
+    n_objectives: int,
+    budget: SearchBudget,
+    seed: int,
+) -> Search:
+    """One timed search. The objective gets unpadded masks, and may end it by scoring only the first few."""
+    assert budget.max_evaluations is not None
+    log = Logged(objective, n_objectives, budget.max_evaluations)
+    with suppress(_Spent):
+        rival.search(log, limits, budget.n_particles, seed)
+    masks = np.array([np.frombuffer(key, bool) for key in log.scored])
+    losses = np.array([*log.scored.values()])
+    masks, losses = masks[np.isfinite(losses[:, 0])], losses[np.isfinite(losses[:, 0])]
+    front = on_front(losses)
+    return Search(
+        masks=masks[front],
+        objectives=losses[front],
+        on_front=front[front],
+        evaluations=len(log.scored),
+        history=History.empty(n_objectives),
+        scored=losses,
+        seconds=np.array(log.seconds)[np.minimum(marks_of(log.evaluations), len(log.seconds)) - 1],
+    )
 
 
-def _collect(seeds: Sequence[int], searches: Search, seconds: np.ndarray, plan: Plan) -> Iterator[Run]:
-    values, archive, progress = jax.device_get((searches.memory.values, searches.archive, searches.progress))
-    n_items = int(plan.limits.n_items)
-    for lane, seed in enumerate(seeds):
-        # The memory has a row for each mask proposed, and only a subset's first holds its losses.
-        scored = values[lane, : progress.rounds[lane] * plan.n_particles]
-        scored, evaluations = scored[np.isfinite(scored[:, 0])].astype(float), int(progress.evaluations[lane])
-        on_front = archive.on_front[lane]
-        masks, losses = archive.masks[lane, on_front, :n_items], archive.objectives[lane, on_front]
-        yield Run(seed, evaluations, scored, masks, losses.astype(float), seconds)
+def _run_rival_seeds(rival: Rival, fitness: TableFitness, budget: SearchBudget, seeds: Sequence[int]) -> Runs:
+    placed = replicate(replace(fitness, mesh=None), None)
+
+    def losses(masks: np.ndarray) -> Any:
+        return placed(np.pad(masks, ((0, 0), (0, fitness.n_bits - masks.shape[1]))))
+
+    def run(budget: SearchBudget, seed: int) -> Search:
+        return run_rival(rival, losses, fitness.limits, fitness.n_objectives, budget, seed)
+
+    # The first call compiles the fitness.
+    run(replace(budget, max_evaluations=1), 0)
+    return Runs({seed: run(budget, seed) for seed in seeds}, np.nan, budget.n_particles)

@@ -1,1 +1,1 @@
-"""From masks to objectives: folds, cross-validated learners, the guide, chunks and devices."""
+"""From masks to losses: scorers, and the `Fitness` that is made of them."""

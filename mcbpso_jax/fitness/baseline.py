@@ -16,13 +16,14 @@ from sklearn.utils.validation import has_fit_parameter
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.problem import Problem
+from mcbpso_jax.fitness.scoring import Evaluator, HostScorer
 from mcbpso_jax.fitness.wrapper import LEARNERS, check_measures
 from mcbpso_jax.fitness.wrapper.arrays import floors, legal_answers
 from mcbpso_jax.fitness.wrapper.kernel import MEASURES
-from mcbpso_jax.fitness.wrapper.plan import Draw, make_plan
+from mcbpso_jax.fitness.wrapper.plan import Draw, plan_folds
 from mcbpso_jax.learners.ensemble import GRID, MEMBERS
 from mcbpso_jax.learners.models import SuperModel
-from mcbpso_jax.learners.models.scikit_learn import SklearnModel, with_a_column
+from mcbpso_jax.learners.models.own_learner import SklearnModel, with_a_column
 from mcbpso_jax.learners.neighbours import NEIGHBOURS
 from mcbpso_jax.learners.smote import SMOTE_NEIGHBOURS
 
@@ -52,7 +53,7 @@ def _best_mix(y: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndar
     return grid[np.argmax(np.round([np.trapezoid(spec, sens) for sens, spec in curves], 12))]
 
 
-class BaselineWrapper:
+class BaselineWrapper(Evaluator):
     """An `Evaluator` like `Wrapper`, whose arguments it takes, that fits scikit-learn's classifiers.
 
     Args:
@@ -83,7 +84,7 @@ class BaselineWrapper:
             )
         self.problem, self.learner, self.seed, self.n_jobs = problem, learner, seed, n_jobs
         self.measures, self.legal = check_measures(measures), legal_answers(problem, legal)
-        self.plan = make_plan(problem, n_folds, smote, seed)
+        self.plan = plan_folds(problem, n_folds, smote, seed)
         self.weights = np.ones(len(problem.y)) if problem.weights is None else problem.weights
         for classifier in self._classifiers(2 * NEIGHBOURS):
             if problem.weights is not None and not has_fit_parameter(classifier, "sample_weight"):
@@ -176,8 +177,10 @@ class BaselineWrapper:
             specificity[np.argmax(merit.round(9))],
         ]
 
-    def __call__(self, masks: np.ndarray) -> dict[str, np.ndarray]:
-        """Each measure (subsets,) of bool masks (subsets, items)."""
+    def scorer(self, most_columns: int) -> HostScorer:
+        return HostScorer(self._measure_all)
+
+    def _measure_all(self, masks: np.ndarray) -> dict[str, np.ndarray]:
         rows = Parallel(self.n_jobs)(delayed(self._measure)(mask) for mask in masks)
         values = np.reshape(rows, (len(masks), len(MEASURES)))
         return {name: values[:, MEASURES.index(name)] for name in self.measures}

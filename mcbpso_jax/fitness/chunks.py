@@ -16,11 +16,9 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Int
 
-from mcbpso_jax.hardware.programs import accelerator_bytes
+from mcbpso_jax.hardware.programs import MEMORY_SHARE, accelerator_bytes
 from mcbpso_jax.hardware.shaping import first_true, on_accelerator
 
-# The share of an accelerator's memory that one chunk may take.
-MEMORY_SHARE = 0.5
 # A batch is small if its subsets times their greatest width come to at most this.
 SMALL_BATCH_COLUMNS = 2**14
 
@@ -49,20 +47,20 @@ def most_columns(column_item: np.ndarray, questions: np.ndarray, max_items: int)
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Columns:
+class ItemColumns:
     """Which item each column belongs to (-1 for padding), and the widths that subsets are gathered to."""
 
     item: Any
     widths: tuple[int, ...] = field(default=(), metadata={"static": True})
 
-    def holding(self, most: int, usual: Sequence[int]) -> "Columns":
+    def holding(self, most: int, usual: Sequence[int]) -> "ItemColumns":
         """With widths for subsets of at most `most` columns: the `usual` ones, then steps of four times."""
         widths = [usual[0]]
         while widths[-1] < min(most, len(self.item)):
             widths.append(
                 usual[len(widths)] if len(widths) < len(usual) else min(4 * widths[-1], len(self.item))
             )
-        return Columns(self.item, tuple(widths))
+        return ItemColumns(self.item, tuple(widths))
 
     def flags(self, masks: Bool[Array, "*batch items"]) -> Bool[Array, "*batch columns"]:
         """The columns of each mask's items."""
@@ -81,7 +79,7 @@ def at_narrowest(widths: Sequence[int], count: Array, function: Callable[..., An
     return lax.switch(branch, [partial(function, width) for width in widths], *operands)
 
 
-def at_common_width(columns: Columns, masks: Array, function: Callable[[int, Array], Any]) -> Any:
+def at_common_width(columns: ItemColumns, masks: Array, function: Callable[[int, Array], Any]) -> Any:
     """`function(width, masks)` at a width that holds them all.
 
     To choose a branch, an accelerator must wait for the host. A small batch takes the widest instead.
@@ -93,7 +91,7 @@ def at_common_width(columns: Columns, masks: Array, function: Callable[[int, Arr
 
 def map_subsets(
     kernel: Callable[[tuple[int, ...], Array, Array], Any],
-    columns: Columns,
+    columns: ItemColumns,
     masks: Bool[Array, "subsets items"],
     wanted: Bool[Array, " subsets"],
     bytes_per_subset: Callable[[int], int],
@@ -102,7 +100,7 @@ def map_subsets(
     """The kernel's results for every mask, (subsets, ...). Those of a mask that is not wanted mean nothing.
 
     Args:
-        kernel: takes widths, and what `Columns.gather` gives at the last of them. It may narrow its work
+        kernel: takes widths, and what `ItemColumns.gather` gives at the last of them. It may narrow its work
             with `at_narrowest`.
         bytes_per_subset: the kernel's working memory at a given width, which sets the size of a chunk.
         own_width: the result depends on the width, so a subset may not share a wider one's.

@@ -1,24 +1,45 @@
-"""A list of objectives as one function of masks, ready for the swarm."""
+"""A table's `Fitness`: named objectives, made of a scorer of performance, burdens and a user's functions."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import Mesh
+from jaxtyping import Array, ArrayLike, Bool
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.fitness.problem import Evaluator
+from mcbpso_jax.fitness.redundancy import Codes
+from mcbpso_jax.fitness.scoring import Scorer, dealt, in_batches
+from mcbpso_jax.hardware.programs import call, is_tracing
+from mcbpso_jax.metrics.cost import Prices, subset_cost
+from mcbpso_jax.swarm.fitness import Fitness, Hint
+from mcbpso_jax.swarm.limits import Limits
+from mcbpso_jax.swarm.repair import within
 
 MaskFunction = Callable[[Any], Any]
-Batched = Callable[[np.ndarray], np.ndarray]
 
+# The objectives that depend on the items alone. They are minimised.
 BURDENS = ("items", "redundancy", "cost")
-MEASURES = ("guide_fit", "pauc", "two_way_pauc", "auc", "error", "brier", "scale_fit")
-MAXIMISED = frozenset({"guide_fit", "pauc", "two_way_pauc", "auc", "scale_fit"})
-_CUSTOM_CHUNK = 256
+# The direction of a measure, as the factor that turns its value into a loss.
+MINIMISE, MAXIMISE = 1.0, -1.0
+# Each measure of performance with its direction, as the methods that search on it have declared them.
+MEASURES: dict[str, float] = {}
+
+
+def declare_measures(directions: Mapping[str, float]) -> None:
+    """Add to `MEASURES`. Results and lists of subsets know a measure by name, so a name has one direction."""
+    for name, direction in directions.items():
+        if MEASURES.setdefault(name, direction) != direction:
+            raise ValueError(f"The measure {name!r} is declared already, with the other direction.")
+
+
+def sign(name: str) -> float:
+    """What turns an objective's value into a loss, and back."""
+    return MEASURES.get(name, MINIMISE)
 
 
 def objective_name(objective: str | MaskFunction) -> str:
@@ -28,53 +49,121 @@ def objective_name(objective: str | MaskFunction) -> str:
     return getattr(objective, "__name__", type(objective).__name__).strip("<>")
 
 
-@partial(jax.jit, static_argnums=0)
-def _apply(function: MaskFunction, masks: jax.Array) -> jax.Array:
-    return jax.vmap(lambda mask: jnp.asarray(function(mask), jnp.float32))(masks)
-
-
-def batched(function: MaskFunction) -> Batched:
-    """A JAX function of one mask as a function of many, compiled for one chunk size."""
-
-    def run(masks: np.ndarray) -> np.ndarray:
-        padded = np.pad(masks, ((0, -len(masks) % _CUSTOM_CHUNK), (0, 0)), mode="edge")
-        chunks = [_apply(function, chunk) for chunk in np.split(padded, len(padded) // _CUSTOM_CHUNK)]
-        if chunks[0].ndim != 1:
-            raise InputError(f"The objective {objective_name(function)} must return one number for a mask.")
-        return np.concatenate(chunks)[: len(masks)]
-
-    return run
-
-
+@jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Objectives:
-    """Named objectives. The last is the performance that ranks forms.
+class Burdens(Scorer):
+    """`BURDENS` in float32: each item's `questions`, and the `codes` and `prices` if those are wanted."""
+
+    questions: Any
+    codes: Codes | None
+    prices: Prices | None
+
+    def measure(self, masks: Bool[Array, "n items"], wanted: Bool[Array, " n"]) -> dict[str, Array]:
+        values = {"items": jnp.where(masks, self.questions, 0).sum(1)}
+        if self.codes is not None:
+            values["redundancy"] = self.codes(masks, wanted)
+        if self.prices is not None:
+            values["cost"] = subset_cost(self.prices, masks)
+        return values
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class OwnObjective(Scorer):
+    """A user's JAX function of one mask, which sees `n_items` bits whatever the padding."""
+
+    function: MaskFunction
+    n_items: int
+
+    @property
+    def lean(self) -> bool:
+        return False
+
+    def measure(self, masks: Bool[Array, "n items"], wanted: Bool[Array, " n"]) -> dict[str, Array]:
+        name, shown = objective_name(self.function), masks[:, : self.n_items]
+        values = jax.vmap(lambda mask: jnp.asarray(self.function(mask), jnp.float32))(shown)
+        if values.ndim != 1:
+            raise InputError(f"The objective {name} must return one number for a mask.")
+        return {name: values}
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class TableFitness(Fitness):
+    """The losses of subsets of a table's items, as `make_fitness` describes them.
+
+    If its scorers are all pure, so is it, and a mask that is empty or beyond `limits` scores infinity and on
+    a CPU costs no time. Otherwise the host calls each scorer in turn, and the losses are float64.
 
     Attributes:
-        names: the objectives, in the order of the swarm's columns.
-        functions: those that depend on the mask alone.
-        evaluator: the source of the others.
+        limits: the swarm's, for these items.
+        scorers: between them they measure every objective. The first is that of performance.
+        objectives: the names of the losses, in order. A measure that is maximised has its sign turned.
+        gives_hint: whether to offer the first scorer's marginal gains, if it has any.
     """
 
-    names: Sequence[str]
-    functions: Mapping[str, Batched]
-    evaluator: Evaluator
+    limits: Limits
+    scorers: tuple[Scorer, ...]
+    objectives: tuple[str, ...] = field(metadata={"static": True})
+    mesh: Mesh | None = field(default=None, metadata={"static": True})
+    partitions: Fitness | None = None
+    gives_hint: bool = field(default=True, metadata={"static": True})
 
-    def scores(self, masks: np.ndarray) -> dict[str, np.ndarray]:
-        """Each objective in its natural direction, with anything else that the evaluator measures."""
-        own = {name: self.functions[name](masks) for name in self.names if name in self.functions}
-        return {**self.evaluator(masks), **own}
+    def with_merit(self, masks: ArrayLike) -> tuple[Any, Any]:
+        """The losses, and the specificity at the paper's cut-off, which is infinite where there is none."""
+        *batch, bits = np.shape(masks)
+        if bits != self.n_bits:
+            raise InputError(f"The masks have {bits} bits, and the fitness has {self.n_bits} items.")
+        if not self.traceable:
+            return self._losses([scorer(np.asarray(masks, bool)) for scorer in self.scorers], np)
+        if is_tracing():
+            losses, merit = call(_score_all, self, jnp.reshape(masks, (-1, bits)).astype(bool))
+        else:
+            losses, merit = in_batches(self.mesh, _score, self, np.reshape(masks, (-1, bits)), lean=self.lean)
+        return jnp.asarray(losses.reshape(*batch, self.n_objectives)), jnp.asarray(merit.reshape(batch))
 
-    def losses(self, scores: Mapping[str, np.ndarray]) -> np.ndarray:
-        """(subsets, objectives), all to be minimised."""
-        return np.stack([sign(name) * np.asarray(scores[name], float) for name in self.names], axis=1)
+    def _losses(self, measured: list[dict[str, Any]], xp: Any) -> tuple[Any, Any]:
+        """The losses and the merit among what each scorer measured, in NumPy or in `jax.numpy`."""
+        values = {name: value for own in measured for name, value in own.items()}
+        losses = xp.stack([sign(name) * xp.asarray(values[name], float) for name in self.objectives], axis=1)
+        return losses, measured[0].get("specificity", xp.full(len(losses), xp.inf))
 
-    def __call__(self, masks: np.ndarray) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
-        scores = self.scores(masks)
-        losses = self.losses(scores)
-        return (losses, scores["specificity"]) if "specificity" in scores else losses
+    @property
+    def n_objectives(self) -> int:
+        return len(self.objectives)
+
+    @property
+    def n_bits(self) -> int:
+        return self.limits.allowed.shape[-1]
+
+    @property
+    def hint(self) -> Hint | None:
+        scorer = self.scorers[0]
+        if not self.gives_hint or scorer.marginal_gains is None:
+            return None
+        return partial(call, _marginal_gains, scorer)
+
+    @property
+    def traceable(self) -> bool:
+        return all(scorer.traceable for scorer in self.scorers)
+
+    @property
+    def lean(self) -> bool:
+        return all(scorer.lean for scorer in self.scorers)
+
+    def bytes_per_subset(self, width: int | None = None) -> int:
+        return self.scorers[0].bytes_per_subset(width)
 
 
-def sign(name: str) -> float:
-    """What turns an objective's value into a loss, and back."""
-    return -1.0 if name in MAXIMISED else 1.0
+def _marginal_gains(scorer: Scorer, masks: Array) -> Array:
+    return scorer.marginal_gains(masks)
+
+
+def _score_all(fitness: TableFitness, masks: Array) -> tuple[Array, Array]:
+    return dealt(fitness.mesh, _score, fitness, masks, masks.any(1))
+
+
+def _score(fitness: TableFitness, masks: Array, wanted: Array) -> tuple[Array, Array]:
+    wanted &= within(masks, fitness.limits)
+    losses, merit = fitness._losses([scorer.measure(masks, wanted) for scorer in fitness.scorers], jnp)
+    return jnp.where(wanted[:, None], losses, jnp.inf), merit

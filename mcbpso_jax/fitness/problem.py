@@ -1,11 +1,8 @@
-"""What every way of scoring subsets is given, and what it gives back."""
+"""The encoded rows on which subsets are scored."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol, runtime_checkable
 
 import numpy as np
-
-from mcbpso_jax.learners.models import Model
 
 
 @dataclass(frozen=True)
@@ -21,7 +18,7 @@ class Problem:
         groups: int (rows,); rows that share a number stay in one fold. None if rows are independent.
         min_sensitivity: the lower edge of the partial AUC's band.
         min_specificity: the second floor of the two-way partial AUC.
-        ramps: bool (columns,): those that bend the effect of the last column before them that is not one.
+        ramps: bool (columns,): the piecewise-linear basis of the last column before them that is not one.
         imputed: `X` with unexplained blanks drawn from other rows, if it has any. See `for_flexible_models`.
     """
 
@@ -40,6 +37,10 @@ class Problem:
         """The indices of the columns of the items in one mask."""
         return np.flatnonzero(np.asarray(mask)[self.column_item])
 
+    def most_columns(self, masks: np.ndarray) -> int:
+        """The columns of the widest of these masks."""
+        return int(np.asarray(masks, bool)[:, self.column_item].sum(1).max(initial=0))
+
     def take(self, rows: np.ndarray) -> "Problem":
         """The same problem on some of the rows."""
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].mean()
@@ -50,14 +51,3 @@ class Problem:
     def for_flexible_models(self) -> "Problem":
         """The problem to fit a model to if it is not additive, and so could tell a blank from an answer."""
         return self if self.imputed is None else replace(self, X=self.imputed, imputed=None)
-
-
-@runtime_checkable
-class Evaluator(Protocol):
-    """Judges subsets of a problem's items, and fits a model to any one of them."""
-
-    def __call__(self, masks: np.ndarray) -> dict[str, np.ndarray]:
-        """Named measures, each (subsets,), of bool masks (subsets, items)."""
-
-    def fit(self, mask: np.ndarray) -> Model:
-        """The subset's model, fitted on all the problem's rows."""

@@ -9,7 +9,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float
 
-from mcbpso_jax.fitness.chunks import Columns, map_subsets, padded
+from mcbpso_jax.fitness.chunks import ItemColumns, map_subsets, padded
 from mcbpso_jax.hardware.shaping import on_accelerator
 from mcbpso_jax.metrics.entropy import key_entropy, multipliers
 
@@ -22,27 +22,18 @@ def _entropy(counts: np.ndarray) -> float:
     return float(-np.sum(shares * np.log2(shares)))
 
 
-class Redundancy:
-    """`metrics.redundancy` on the host, for the few subsets that are reported or any number of others.
-
-    Args:
-        codes: small non-negative integers (rows, items).
-    """
-
-    def __init__(self, codes: np.ndarray) -> None:
-        self._codes = np.ascontiguousarray(codes.T)
-        self._factors = multipliers(len(self._codes)).view(np.uint64).ravel()
-
-    def __call__(self, masks: np.ndarray) -> np.ndarray:
-        """Bits (subsets,) of bool masks (subsets, items)."""
-        masks, bits = np.asarray(masks, bool), np.zeros(len(masks), np.float32)
-        alone = {item: _entropy(np.bincount(self._codes[item])) for item in np.flatnonzero(masks.any(0))}
-        for row in np.flatnonzero(masks.sum(1) > 1):
-            items = np.flatnonzero(masks[row])
-            keys = np.sum(self._factors[items, None] * self._codes[items].astype(np.uint64), axis=0)
-            joint = _entropy(np.unique(keys, return_counts=True)[1])
-            bits[row] = max(sum(alone[item] for item in items) - joint, 0)
-        return bits
+def exact_redundancy(codes: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """`metrics.redundancy` on the host, of small integers (rows, items) and masks (subsets, items)."""
+    masks, bits = np.asarray(masks, bool), np.zeros(len(masks), np.float32)
+    used = np.flatnonzero(masks.any(0))
+    answers, factors = codes.T[used], multipliers(codes.shape[1]).view(np.uint64).ravel()[used]
+    alone = [_entropy(np.bincount(item)) for item in answers]
+    for row in np.flatnonzero(masks.sum(1) > 1):
+        items = np.flatnonzero(masks[row, used])
+        keys = np.sum(factors[items, None] * answers[items].astype(np.uint64), axis=0)
+        joint = _entropy(np.unique(keys, return_counts=True)[1])
+        bits[row] = max(sum(alone[item] for item in items) - joint, 0)
+    return bits
 
 
 @jax.tree_util.register_dataclass
@@ -59,7 +50,7 @@ class Codes:
     codes: Any
     alone: Any
     real: Any
-    items: Columns
+    items: ItemColumns
 
     @classmethod
     def build(cls, codes: np.ndarray, bits: int, most_items: int, rows: int = 0) -> "Codes":
@@ -69,7 +60,7 @@ class Codes:
         table[: codes.shape[1], : len(codes)] = codes.T
         alone = np.array([_entropy(np.bincount(item[: len(codes)])) for item in table], np.float32)
         width = min(bits, max(16, 2 ** (most_items - 1).bit_length()))
-        items = Columns(np.arange(bits, dtype=np.int32), (width,))
+        items = ItemColumns(np.arange(bits, dtype=np.int32), (width,))
         return cls(table, alone, np.arange(room) < len(codes), items)
 
     def __call__(self, masks: Bool[Array, "n items"], wanted: Bool[Array, " n"]) -> Float[Array, " n"]:

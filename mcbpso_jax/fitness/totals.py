@@ -1,6 +1,6 @@
 """How well subsets reproduce totals, in closed form on the device, for each way of scoring a form."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -10,6 +10,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float
 
+from mcbpso_jax.fitness.scoring import Scorer
+from mcbpso_jax.hardware.programs import call
 from mcbpso_jax.hardware.shaping import first_true
 
 FIT = "scale_fit"
@@ -23,7 +25,7 @@ def _product(left: Array, right: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Scorer(ABC):
+class TotalsFit(Scorer):
     """The mean, over the totals, of a total's correlation with the score of a subset's items in it.
 
     Attributes:
@@ -35,7 +37,6 @@ class Scorer(ABC):
     """
 
     words: ClassVar[str]
-    lean: ClassVar[bool] = True
     covariance: Any
     cross: Any
     member: Any
@@ -56,7 +57,12 @@ class Scorer(ABC):
     def measure(self, masks: Bool[Array, "n items"], wanted: Bool[Array, " n"]) -> dict[str, Array]:
         return {FIT: _root(self.squares(masks)[0]).mean(1)}
 
-    def hint(self, masks: Bool[Array, "n items"]) -> Float[Array, "n items"]:
+    def __call__(self, masks: np.ndarray) -> dict[str, np.ndarray]:
+        """It skips no mask that is unwanted, so these are scored as they come, and not in a larger batch."""
+        wide = np.pad(masks, ((0, 0), (0, len(self.cross) - masks.shape[1])))
+        return jax.device_get(call(TotalsFit.measure, self, wide, wide.any(1), lean=True))
+
+    def marginal_gains(self, masks: Bool[Array, "n items"]) -> Float[Array, "n items"]:
         """The exact gain from adding each item."""
         now, with_item = map(_root, self.squares(masks))
         return jnp.where(masks, 0, with_item - self.spread(now)) / self.member.shape[1]
@@ -68,17 +74,13 @@ class Scorer(ABC):
         return _product(values, self.member.T)
 
 
-def measured(scorer: Scorer, masks: Array) -> dict[str, Array]:
-    return scorer.measure(masks, masks.any(1))
-
-
 def _root(squares: Array) -> Array:
     return jnp.sqrt(jnp.clip(squares, 0, 1))
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class PlainSum(Scorer):
+class PlainSum(TotalsFit):
     """A sum's covariance with a total is the sum of its items', and its variance that of their pairs."""
 
     words = "the plain sum of its items' points"
@@ -100,7 +102,7 @@ class PlainSum(Scorer):
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Weighted(Scorer):
+class Weighted(TotalsFit):
     """Least squares, by taking each of a subset's items out of all the others in turn."""
 
     words = "a sum of its items' points, each with a least-squares weight"
@@ -144,4 +146,4 @@ class Weighted(Scorer):
         return explained, cross**2 / jnp.maximum(variance, floor)
 
 
-SCORINGS: dict[str, type[Scorer]] = {"sum": PlainSum, "weights": Weighted}
+SCORINGS: dict[str, type[TotalsFit]] = {"sum": PlainSum, "weights": Weighted}

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cache
+from inspect import isfunction
 from typing import Any
 
 import jax
@@ -33,9 +35,35 @@ LEAN_CPU_OPTIONS = CPU_OPTIONS | {
 GPU_OPTIONS = {"xla_gpu_autotune_level": 0, "xla_gpu_shard_autotuning": False}
 # What an accelerator is taken to have when a program is compiled for one that is not there.
 ASSUMED_BYTES = 60 * 2**30
+# The share of an accelerator's memory that one chunk of subsets, or one batch of searches, may take.
+MEMORY_SHARE = 0.5
 
 with jax.core.eval_context():
     _NOT_TRACING = get_opaque_trace_state()
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class Opaque:
+    """Carries into a compiled program a user's object that is not a pytree.
+
+    A function is compiled once, as under `jit`. Any other object may have been changed since it was last
+    used, so its `identity` is new for each search.
+    """
+
+    value: Any = field(compare=False)
+    identity: object
+
+
+def wrapped(value: Any) -> Any:
+    """A pytree of arrays as it is, and anything else as an `Opaque`."""
+    numeric = (isinstance(leaf, int | float) or hasattr(leaf, "dtype") for leaf in jax.tree.leaves(value))
+    return value if all(numeric) else Opaque(value, value if isfunction(value) else object())
+
+
+def unwrapped(value: Any) -> Any:
+    """The inverse of `wrapped`."""
+    return value.value if isinstance(value, Opaque) else value
 
 
 def is_tracing() -> bool:

@@ -14,7 +14,8 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 class Learner(Protocol):
     """What a search needs of a learner. It must be hashable, and both methods must work under `jit`.
 
-    `X` is padded with columns of zeros and with rows of weight 0, which must change nothing.
+    `X` is padded with columns of zeros and with rows of weight 0, which must change nothing. Pass an
+    instance as `learner` to `MCBPSOSelector`, `make_fitness` or `score_subsets`.
     """
 
     def train(self, X: Float[Array, "rows width"], y: Bool[Array, " rows"], weights: Array) -> Any:
@@ -26,7 +27,12 @@ class Learner(Protocol):
 
 @dataclass(frozen=True)
 class OptaxLearner:
-    """Minimises (Σ wᵢ loss(apply(params, xᵢ), yᵢ) + penalty(params)) / Σ wᵢ by full-batch steps.
+    """A `Learner` made of any JAX model and any Optax optimiser.
+
+    It minimises (Σ wᵢ loss(apply(params, xᵢ), yᵢ) + penalty(params)) / Σ wᵢ by full-batch steps:
+
+        linear = OptaxLearner(lambda key, width: jnp.zeros(width), lambda w, X: X @ w, optax.adam(0.1))
+        MCBPSOSelector(method="paper", learner=linear)
 
     Attributes:
         init: (key, width) -> the first parameters, any pytree.

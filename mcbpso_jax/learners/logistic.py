@@ -1,7 +1,4 @@
-"""L2 logistic regression by Newton's method, differentiable through its optimum.
-
-It minimises Σ wᵢ logloss(yᵢ, xᵢ·β + b) + penalty |β|² / 2. The penalty is scikit-learn's 1 / C.
-"""
+"""L2 logistic regression by Newton's method, differentiable through its optimum."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -31,7 +28,7 @@ BORDER = 1e30
 
 
 class Logistic(NamedTuple):
-    """A fitted logistic regression."""
+    """A logistic regression from `fit_logistic`. `margin(X)` gives its log-odds, X · coef + intercept."""
 
     coef: Float[Array, " columns"]
     intercept: Float[Array, ""]
@@ -127,11 +124,19 @@ def fit_logistic(
     penalty: ArrayLike = 1.0,
     gates: Float[Array, " columns"] | None = None,
 ) -> Logistic:
-    """Fit the regression. Rows of weight 0 and columns of zeros change nothing.
+    """Fit an L2 logistic regression: minimise Σ wᵢ logloss(yᵢ, xᵢ·β + b) + penalty |β|² / 2.
+
+    It works under `jit` and `vmap`, and `grad` differentiates its optimum in any argument but `y`. Rows of
+    weight 0 and columns of zeros change nothing.
 
     Args:
-        penalty: the L2 penalty on the coefficients. The intercept is free.
+        X, y: (rows, columns), and true for a case.
+        weights: (rows,); 1 each by default.
+        penalty: scikit-learn's 1 / C. The intercept is free.
         gates: a factor on each column: 1 keeps it and 0 drops it. The result takes ungated rows.
+
+    Returns:
+        A `Logistic`, so that `jax.nn.sigmoid(fit_logistic(X, y).margin(new))` is the risk of new rows.
     """
     scale = 1.0 if gates is None else gates
     design = jnp.concatenate([(X * scale).T, jnp.ones((1, len(X)))])

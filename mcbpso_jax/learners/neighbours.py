@@ -68,7 +68,14 @@ def knn_share(
     *,
     k: int = NEIGHBOURS,
 ) -> Float[Array, " queries"]:
-    """`vote` for the rows nearest to each query."""
+    """Each query's share of cases, by weight, among its k nearest rows. Rows tied with the last all vote.
+
+    Args:
+        X, y: the training rows (rows, columns), and true for a case.
+        queries: (queries, columns), the rows to score.
+        weights: (rows,); 1 each by default. A row of weight 0 is nobody's neighbour.
+        k: static under `jit`.
+    """
     weights = jnp.ones(len(X)) if weights is None else weights
     return vote(squared_distances(X, queries), jnp.sum(queries**2, axis=1), y, weights, min(k, len(X)), k)
 

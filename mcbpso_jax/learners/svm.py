@@ -27,7 +27,7 @@ MARGIN_SLOPE = 2.0
 
 
 class Svm(NamedTuple):
-    """A fitted machine: margin(x) = Σ coefⱼ exp(-γ |gates x - anchorⱼ|²) + intercept."""
+    """A machine from `fit_svm`: margin(x) = Σ coefⱼ exp(-γ |gates x - anchorⱼ|²) + intercept."""
 
     anchors: Float[Array, "anchors columns"]
     coef: Float[Array, " anchors"]
@@ -168,14 +168,22 @@ def fit_svm(
     steps: int | None = None,
     landmarks: int | None = None,
 ) -> Svm:
-    """Fit the machine. Rows of weight 0 change nothing, except that they span nothing as landmarks.
+    """Fit a support vector machine with the kernel exp(-γ |x - z|²) and the hinge loss.
+
+    It works under `jit` and `vmap`, and `grad` differentiates it in the penalty, γ and the gates. Rows of
+    weight 0 change nothing, except that they span nothing as landmarks.
 
     Args:
-        penalty: 1 / C.
+        X, y: (rows, columns), and true for a case.
+        weights: (rows,); 1 each by default.
+        penalty: scikit-learn's 1 / C.
         gamma: the kernel's inverse squared width; by default `scale_gamma` of the ungated columns.
         gates: a factor on each column: 1 keeps it and 0 drops it. The result takes ungated rows.
         steps: of the exact solver; by default four times `dual_steps(rows)`. A small penalty needs more.
         landmarks: use a kernel of this rank, spanned by the first rows, so shuffle them.
+
+    Returns:
+        An `Svm`, whose `margin(new)` is positive for the rows that it calls cases.
     """
     X = jnp.asarray(X, float)
     weights = jnp.ones(len(X)) if weights is None else jnp.asarray(weights, float)

@@ -7,13 +7,19 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from mcbpso_jax.fitness.fitness import Fitness
+from mcbpso_jax.fitness import devices
+from mcbpso_jax.fitness.objectives import TableFitness, declare_measures
 from mcbpso_jax.fitness.problem import Problem
-from mcbpso_jax.methods import front, objectives
+from mcbpso_jax.fitness.scoring import Evaluator
+from mcbpso_jax.methods import front
 from mcbpso_jax.methods.task import SearchOptions, Task
-from mcbpso_jax.swarm import Optimizer
-from mcbpso_jax.swarm.jobs import Found, Job, padded_width
+from mcbpso_jax.swarm import Balanced, Optimizer, Search
+from mcbpso_jax.swarm.jobs import Job, padded_width
 from mcbpso_jax.swarm.optimizers import get_optimizer
+
+# Masks are dealt among devices if a round's subsets work through at least this many bytes. A smaller round
+# is over before the devices could have exchanged their scores.
+WORTH_DEALING = 2**23
 
 
 class Phrases(NamedTuple):
@@ -47,13 +53,15 @@ class OwnCutOff:
 
 
 class Method[Own: SearchOptions](ABC):
-    """A way of searching for forms.
+    """A way of searching for forms. It needs a `name`, its `measures` and an `evaluator`.
+
+    By default the balanced swarm trades its first measure against length, and redundancy or cost.
 
     Attributes:
         options: the class that declares its options.
         defaults: the settings that it fills in where the user gave None.
         refuses: any of every method's options that do not apply to it.
-        measures: the measures of performance that it can search on.
+        measures: the measures of performance that it can search on, each with `MAXIMISE` or `MINIMISE`.
         bends: whether its encoder gives numbers and ordered answers ramps, so that its forms can bend.
         ranks_by_own_objective: whether a user's function may rank its forms, in place of a measure.
         steering_rows: its search measures redundancy on at most this many rows. Reported values count all.
@@ -64,10 +72,10 @@ class Method[Own: SearchOptions](ABC):
     """
 
     name: ClassVar[str]
-    defaults: ClassVar[Mapping[str, Any]]
+    defaults: ClassVar[Mapping[str, Any]] = {"n_particles": 64, "n_iterations": 30}
     options: ClassVar[type[SearchOptions]] = SearchOptions
     refuses: ClassVar[tuple[str, ...]] = ()
-    measures: ClassVar[tuple[str, ...]]
+    measures: ClassVar[Mapping[str, float]]
     bends: ClassVar[bool] = False
     ranks_by_own_objective: ClassVar[bool] = True
     steering_rows: ClassVar[int | None] = None
@@ -76,54 +84,54 @@ class Method[Own: SearchOptions](ABC):
     progress_caption: ClassVar[str] = "The best score so far, and how many trade-offs the search held."
     shows_fold_mean: ClassVar[bool] = False
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        declare_measures(vars(cls).get("measures", {}))
+
     def check(self, options: Own) -> None:  # noqa: B027
         """Refuse options of its own that do not go with the others."""
 
     @abstractmethod
-    def default_objectives(self, options: Own) -> tuple[str, ...]:
-        """The default objectives. The last ranks forms."""
-
-    @abstractmethod
-    def evaluator(self, task: Task) -> Any:
-        """The `Evaluator` that judges subsets and fits their models."""
+    def evaluator(self, task: Task) -> Evaluator:
+        """What scores the subsets of a task's rows, and fits their models."""
 
     def evaluators(self, tasks: Sequence[Task]) -> list[Any]:
         """Those of several tasks, which a method may fit in one call to the device."""
         return [self.evaluator(task) for task in tasks]
 
-    @abstractmethod
+    def default_objectives(self, options: Own) -> tuple[str, ...]:
+        """The default objectives. The last ranks forms."""
+        return "items", "redundancy" if options.costs is None else "cost", next(iter(self.measures))
+
     def optimizer(self, options: Own) -> Optimizer:
         """Its own optimiser, with its constants."""
+        return Balanced()
 
-    def fitness(self, task: Task, evaluator: Any) -> Fitness:
-        """What its search minimises, as a pure function."""
-        return objectives.on_device(task, evaluator, task.problem.n_items, most_rows=self.steering_rows)
+    def fitness(self, task: Task, evaluator: Evaluator) -> TableFitness:
+        """What its search minimises, for a user's own search: with no padding, on one device."""
+        return task.fitness(evaluator, most_rows=self.steering_rows)
 
     def jobs(self, task: Task, evaluator: Any) -> list[Job]:
         """The searches that it makes of a task, which may run side by side."""
         return [self.job(task, evaluator, task.options.objective_names, task.seed)]
 
-    def gather(self, task: Task, evaluator: Any, found: Sequence[Found]) -> Found:
+    def gather(self, task: Task, evaluator: Any, found: Sequence[Search]) -> Search:
         """What those searches found, as one list of subsets with their objectives on all the rows."""
         return found[0]
 
-    def job(self, task: Task, evaluator: Any, names: Sequence[str], seed: int) -> Job:
-        """One search: on the device, unless the evaluator is plain Python and has no pure form."""
-        options = task.options
-        objective: Any
-        if hasattr(evaluator, "scorer"):
-            bits = padded_width(task.problem.n_items)
-            fitness = objectives.on_device(task, evaluator, bits, names, self.steering_rows)
-            objective = objectives.shared_out(fitness, options.effort.n_particles)
-        else:
-            objective = objectives.on_host(task, evaluator, names)
-        optimizer = self.optimizer(options) if options.optimizer is None else get_optimizer(options.optimizer)
-        effort = replace(options.effort, tolerance=self.tolerance)
-        return Job(objective, task.limits, len(names), optimizer, effort, seed)
+    def job(self, task: Task, evaluator: Evaluator, names: Sequence[str], seed: int) -> Job:
+        """One search, on all the devices in use if a round is large enough to gain by that."""
+        options, bits = task.options, padded_width(task.problem.n_items)
+        fitness = task.fitness(evaluator, names, bits=bits, most_rows=self.steering_rows)
+        if options.n_particles * fitness.bytes_per_subset(16) >= WORTH_DEALING:
+            fitness = replace(fitness, mesh=devices.mesh())
+        optimizer = self.optimizer(options) if options.optimizer is None else options.optimizer
+        budget = replace(options.search_budget, tolerance=self.tolerance)
+        return Job(fitness, task.limits, get_optimizer(optimizer), budget, seed)
 
     def shortlist(self, names: Sequence[str], losses: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """Indices of the subsets that become forms."""
-        return front.non_dominated(losses)
+        return front.shortlist(names, losses, lengths)
 
     def recommend(self, task: Task, loss: np.ndarray, burden: np.ndarray) -> int:
         """Index of the recommended form. `burden` is that of `front.weighed_burden`."""
@@ -147,6 +155,9 @@ class Method[Own: SearchOptions](ABC):
         """Each item's symmetric uncertainty and score, if the method ranks single items."""
         return None
 
-    @abstractmethod
     def describe(self, settings: Mapping[str, Any], words: Phrases) -> str:
         """The search in words, for the methods paragraph."""
+        return (
+            f"A multi-objective binary particle swarm with local search ({words.particles}, "
+            f"{words.iterations}) traded off {words.aims}."
+        )

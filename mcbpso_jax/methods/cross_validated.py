@@ -1,12 +1,16 @@
 """What the methods that cross-validate a learner on each subset have in common."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from mcbpso_jax.fitness.guide import Projection
+from mcbpso_jax.fitness.objectives import MAXIMISE, MINIMISE
+from mcbpso_jax.fitness.scoring import Evaluator
+from mcbpso_jax.fitness.wrapper import LEARNERS, Wrapper
+from mcbpso_jax.methods import front
 from mcbpso_jax.methods.base import Method, Phrases
 from mcbpso_jax.methods.task import SearchOptions, Task
 from mcbpso_jax.options import SEARCH, choice, named_or_own, option
@@ -18,7 +22,9 @@ SMOTE_KINDS = {
 }
 
 
-LEARNERS = ("super", "logistic", "svm", "knn")
+def is_scikit_learn(learner: Any) -> bool:
+    """Whether a learner is a scikit-learn estimator, which JAX cannot trace."""
+    return hasattr(learner, "get_params")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,9 +49,12 @@ class LearnerOptions(SearchOptions):
 class CrossValidated[Own: LearnerOptions](Method[Own]):
     """A subset is as good as a learner's cross-validated scores on its columns."""
 
-    measures = ("pauc", "two_way_pauc", "auc", "error", "brier")
+    measures: ClassVar = {
+        **dict.fromkeys(("pauc", "two_way_pauc", "auc"), MAXIMISE),
+        **dict.fromkeys(("error", "brier"), MINIMISE),
+    }
 
-    def evaluator(self, task: Task) -> Any:
+    def evaluator(self, task: Task) -> Evaluator:
         options, encoder = task.options, task.encoder
         shared: dict[str, Any] = {
             "measures": options.measures or ("pauc",),
@@ -54,13 +63,15 @@ class CrossValidated[Own: LearnerOptions](Method[Own]):
             "legal": (encoder.legal_values(), encoder.exclusive) if options.smote == "legal" else None,
         }
         problem = task.problem if options.learner == "logistic" else task.problem.for_flexible_models()
-        if hasattr(options.learner, "get_params"):
+        if is_scikit_learn(options.learner):
             from mcbpso_jax.fitness.baseline import BaselineWrapper
 
             return BaselineWrapper(problem, options.learner, **shared)
-        from mcbpso_jax.fitness.wrapper import Wrapper
-
         return Wrapper(problem, options.learner, pad_to=task.pad_to, **shared)
+
+    def shortlist(self, names: Sequence[str], losses: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """The whole front, as the papers have it."""
+        return front.non_dominated(losses)
 
     def stand_ins(self, evaluator: Any, task: Task, mask: np.ndarray) -> dict[int, list[tuple[int, float]]]:
         return Projection(task.problem, seed=task.seed).stand_ins(mask)

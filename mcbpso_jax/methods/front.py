@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from mcbpso_jax.fitness.guide.recommend import TRADE, shortest_as_good
-from mcbpso_jax.fitness.objectives import BURDENS, MAXIMISED, sign
+from mcbpso_jax.fitness.objectives import BURDENS, MAXIMISE, sign
 from mcbpso_jax.structs import Struct
 from mcbpso_jax.swarm.pareto import on_front
 
@@ -18,6 +17,16 @@ NEARLY = 0.98
 SHARE_SAVED, BITS_SAVED = 0.5, 0.5
 # Where only the user's own objectives were asked for, length or cost merely settles ties.
 TIE_BREAK = 1e-3
+
+
+# The recommended form keeps this share of the best form's fit.
+SHARE_KEPT = 0.97
+# The share of the fit that the best form's whole length is worth: 0.75% for each of ten questions.
+LENGTH_CHARGE = 0.075
+TRADE = (
+    f"The recommended form keeps at least {SHARE_KEPT:.0%} of the best form's {{measure}}. Within that, it "
+    f"gives up as much as {LENGTH_CHARGE / 10:.2%} of it for each tenth less in {{burden}}."
+)
 
 
 class Subset(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -94,6 +103,18 @@ def weighed_burden(names: Sequence[str], losses: np.ndarray, burden: np.ndarray)
     return parts @ (weights / np.where(parts.any(axis=0), parts.max(axis=0), 1))
 
 
+def shortest_as_good(lengths: np.ndarray, fits: np.ndarray) -> int:
+    """The index of the form, of those nearly as good as the best, whose questions all earn their place.
+
+    `lengths` may be any burden that is not negative, such as a cost.
+    """
+    lengths, fits = np.asarray(lengths, np.float64), np.asarray(fits, np.float64)
+    best = np.nanmax(fits)
+    good = np.flatnonzero(fits >= SHARE_KEPT * best)
+    worth = fits - LENGTH_CHARGE * best * lengths / (lengths[fits == best].min() or 1)
+    return int(good[np.lexsort((lengths[good], -worth[good]))[0]])
+
+
 def recommend(measure: str, loss: np.ndarray, burden: np.ndarray, rows: int, own: Sequence[str] = ()) -> int:
     """Index of the recommended form. `burden` is length or cost, weighed with any `own` objectives."""
     candidates = non_dominated(np.stack([burden, loss], axis=1))
@@ -117,7 +138,7 @@ def rule(measure: str, priced: bool, own: Sequence[str] = ()) -> str:
 
 
 def _is_traded(measure: str, own: Sequence[str]) -> bool:
-    return measure == "guide_fit" or (bool(own) and measure in MAXIMISED)
+    return measure == "guide_fit" or (bool(own) and sign(measure) == MAXIMISE)
 
 
 def matching_form(member: Subset, own: Sequence[Subset], other: Sequence[Subset], measure: str) -> int:

@@ -1,4 +1,4 @@
-"""The default method: forms that reproduce a guide, which is a model fitted on all items.
+"""The default method: forms that reproduce a guide, a reference model fitted on all items.
 
 The guide's risks are far less noisy than the outcomes, so the search does not fit their noise. This is
 projection predictive selection.
@@ -9,11 +9,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mcbpso_jax import swarm
 from mcbpso_jax.fitness import guide
 from mcbpso_jax.fitness.guide.projection import MEASURES, Projection
+from mcbpso_jax.fitness.objectives import MAXIMISE, MINIMISE
 from mcbpso_jax.fitness.problem import Problem
-from mcbpso_jax.methods import front
 from mcbpso_jax.methods.base import Method, Phrases
 from mcbpso_jax.methods.task import SearchOptions, Task
 
@@ -29,20 +28,19 @@ class Guided(Method[SearchOptions]):
 
     name = "guided"
     defaults: ClassVar = {
-        "n_particles": guide.PARTICLES,
-        "n_iterations": guide.ITERATIONS,
+        **Method.defaults,
         "patience": 5,
         "max_items": 10,
         "rules": False,
     }
-    measures = MEASURES
+    measures: ClassVar = {
+        **dict.fromkeys(("guide_fit", "pauc", "two_way_pauc", "auc"), MAXIMISE),
+        "error": MINIMISE,
+    }
     bends = True
     # Counting on all rows would dwarf the guide's closed form.
     steering_rows = 1024
     tolerance = 0.01
-
-    def default_objectives(self, options: SearchOptions) -> tuple[str, ...]:
-        return "items", "redundancy" if options.costs is None else "cost", "guide_fit"
 
     def evaluator(self, task: Task) -> Projection:
         return self.evaluators([task])[0]
@@ -55,12 +53,6 @@ class Guided(Method[SearchOptions]):
             Projection(t.problem, measures=t.options.measures, seed=t.seed, pad_to=t.pad_to, guide=fitted)
             for t, fitted in zip(tasks, guides, strict=True)
         ]
-
-    def optimizer(self, options: SearchOptions) -> swarm.Balanced:
-        return swarm.Balanced()
-
-    def shortlist(self, names: Sequence[str], losses: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        return front.shortlist(names, losses, lengths)
 
     def all_items(self, evaluator: Projection, problem: Problem) -> guide.Guide:
         return evaluator.guide

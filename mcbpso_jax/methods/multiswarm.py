@@ -8,26 +8,31 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-import jax
 import numpy as np
 
 from mcbpso_jax import swarm
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.fitness.fitness import Fitness
-from mcbpso_jax.methods import front, objectives
+from mcbpso_jax.fitness.folds import inner_folds
+from mcbpso_jax.fitness.objectives import TableFitness
+from mcbpso_jax.fitness.problem import Problem
+from mcbpso_jax.methods import front
 from mcbpso_jax.methods.base import Phrases
 from mcbpso_jax.methods.cross_validated import CrossValidated, LearnerOptions
-from mcbpso_jax.methods.item_scores import item_scores
-from mcbpso_jax.methods.partitions import draw_partitions
 from mcbpso_jax.methods.task import Task
 from mcbpso_jax.options import SEARCH, option, whole
 from mcbpso_jax.survey.notes import count
-from mcbpso_jax.swarm.jobs import Found, Job, run_jobs, shape_of
+from mcbpso_jax.swarm import Search
+from mcbpso_jax.swarm.driver import SearchBudget
+from mcbpso_jax.swarm.jobs import Job, run_jobs, shape_of, stack_on_host
 from mcbpso_jax.swarm.optimizers.independent import DECIMALS, SWARMS
-from mcbpso_jax.swarm.planning import Effort
 
 LOCAL_SEARCH_ROUNDS = 3
 GAIN_KEPT = 0.97
+
+
+# The least rows of a partition by default, and the folds that it is drawn from.
+PARTITION_ROWS = 100
+FOLDS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,13 +75,11 @@ class Multiswarm(CrossValidated[MultiswarmOptions]):
     def optimizer(self, options: MultiswarmOptions) -> swarm.Independent:
         return swarm.Independent().on_partition()
 
-    def fitness(self, task: Task, evaluator: Any) -> Fitness:
-        bits = task.problem.n_items
-        parts = [objectives.on_device(part, self.evaluator(part), bits) for part in draw_partitions(task)]
+    def fitness(self, task: Task, evaluator: Any) -> TableFitness:
+        parts = [part.fitness(self.evaluator(part)) for part in draw_partitions(task)]
         if len({shape_of(part) for part in parts}) > 1:
             raise InputError("Too few groups hold each outcome for every partition to have the same folds.")
-        partitions = jax.tree.map(lambda *leaves: np.stack(leaves), *parts)
-        return replace(super().fitness(task, evaluator), partitions=partitions)
+        return replace(super().fitness(task, evaluator), partitions=stack_on_host(parts))
 
     def jobs(self, task: Task, evaluator: Any) -> list[Job]:
         """Each swarm optimises the last objective alone. Its archive keeps the cheap end of the front too."""
@@ -87,26 +90,25 @@ class Multiswarm(CrossValidated[MultiswarmOptions]):
             for part, seed in zip(parts, seeds, strict=True)
         ]
 
-    def gather(self, task: Task, evaluator: Any, found: Sequence[Found]) -> Found:
+    def gather(self, task: Task, evaluator: Any, found: Sequence[Search]) -> Search:
         """The pool: each particle's best subset, as in the paper, and each partition's front.
 
         A swarm sees few rows and seeks no bargains, so with costs a local search on all the rows fills the
         pool's gaps. Scores from different partitions cannot be compared, so the pool is scored again.
         """
         pool = _distinct([*(one.bests for one in found if one.bests is not None), *map(_front, found)])
-        evaluations, effort = sum(one.evaluations for one in found), task.options.effort
-        if task.options.costs is not None and len(pool):
+        evaluations, options = sum(one.evaluations for one in found), task.options
+        if options.costs is not None and len(pool):
             # The pool is scored in the first iteration, and the rounds follow.
-            local = Effort(effort.n_particles * effort.n_iterations, LOCAL_SEARCH_ROUNDS + 1)
-            objective = objectives.on_host(task, evaluator, _price_and_loss(task.options))
-            [refined] = run_jobs(
-                [Job(objective, task.limits, 2, swarm.LocalSearch(), local, task.seed, pool)]
-            )
+            budget = SearchBudget(options.n_particles * options.n_iterations, LOCAL_SEARCH_ROUNDS + 1)
+            fitness = task.fitness(evaluator, _price_and_loss(options), exact=True)
+            [refined] = run_jobs([Job(fitness, task.limits, swarm.LocalSearch(), budget, task.seed, pool)])
             pool, evaluations = _distinct([pool, _front(refined)]), evaluations + refined.evaluations
-        common = objectives.on_host(task, evaluator)
-        losses = common.losses(common.scores(pool))
-        history = [_together(steps) for steps in zip(*(one.history for one in found), strict=True)]
-        return Found(pool, losses, np.ones(len(pool), bool), evaluations, history)
+        # The swarms' first objective only settles ties, so its best is left out.
+        history = stack_on_host([one.history for one in found]).pooled()
+        history = replace(history, best=history.best[:, -1:])
+        losses = task.fitness(evaluator, exact=True)(pool)
+        return Search(pool, losses, np.ones(len(pool), bool), evaluations, history)
 
     def recommend(self, task: Task, loss: np.ndarray, burden: np.ndarray) -> int:
         if not _settles(task.options):
@@ -147,7 +149,7 @@ def _price_and_loss(options: MultiswarmOptions) -> tuple[str, str]:
     return "items" if options.costs is None else "cost", options.objective_names[-1]
 
 
-def _front(found: Found) -> np.ndarray:
+def _front(found: Search) -> np.ndarray:
     return found.masks[front.non_dominated(found.objectives.round(DECIMALS))]
 
 
@@ -157,8 +159,67 @@ def _distinct(parts: Sequence[Any]) -> np.ndarray:
     return masks[np.sort(np.unique(masks, axis=0, return_index=True)[1])]
 
 
-def _together(steps: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """One iteration of all swarms: their counts summed, and the mean of their best losses."""
-    bests = [step["best"][-1] for step in steps]
-    counts = {name: sum(step[name] for step in steps) for name in ("evaluations", "proposed", "front_size")}
-    return {"iteration": steps[0]["iteration"], **counts, "best": [None if None in bests else np.mean(bests)]}
+def draw_partition(problem: Problem, size: int, rng: np.random.Generator) -> tuple[Problem, np.ndarray]:
+    """`size` rows drawn with replacement, in the table's proportion of cases, and their numbers.
+
+    The table is cut into folds first, and the same numbers of cases and non-cases are drawn from each. A
+    row's fold becomes its group. So copies of a row, and rows of one household, never straddle folds, and
+    every partition has the same shapes and shares compiled code.
+    """
+    y, folds = problem.y, inner_folds(problem.y, problem.groups, FOLDS, int(rng.integers(2**31)))
+    count = folds.max() + 1
+    n_cases = int(np.clip(round(size * y.mean()), count, size - count))
+    slots = np.arange(size)
+    rows = np.concatenate(
+        [
+            rng.choice(np.flatnonzero((folds == fold) & (y == case)), np.sum(part % count == fold))
+            for case, part in ((True, slots[:n_cases]), (False, slots[n_cases:]))
+            for fold in range(count)
+        ]
+    )
+    return replace(problem.take(rows), groups=folds[rows]), rows
+
+
+def draw_partitions(task: Task) -> list[Task]:
+    """A task for each swarm.
+
+    By default the rows are shared out among the swarms, but a partition has at least 100 rows, or all of
+    them if there are fewer.
+    """
+    n_swarms, rng = task.options.n_swarms or 1, np.random.default_rng(task.seed)
+
+    def draw(problem: Problem, rng: np.random.Generator) -> tuple[Problem, np.ndarray]:
+        rows = len(problem.y)
+        size = task.options.partition_size or max(rows // n_swarms, min(rows, PARTITION_ROWS), 2 * FOLDS)
+        return draw_partition(problem, size, rng)
+
+    pad_to = draw(task.pad_to or task.problem, np.random.default_rng(0))[0]
+    drawn = [draw(task.problem, rng) for _ in range(n_swarms)]
+    return [replace(task, problem=part, codes=task.codes[rows], pad_to=pad_to) for part, rows in drawn]
+
+
+def item_scores(
+    codes: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each item's symmetric uncertainty with the outcome, and its score by equation 2 of Ali and others.
+
+        uncertainty = 2 (H(item) + H(y) - H(item, y)) / (H(item) + H(y))
+        score = (items - rank) / items
+
+    The most informative item has rank 1, and tied items share their mean rank.
+
+    Args:
+        codes: small ints that are not negative, (rows, items).
+    """
+    # It is slow to import, and the default method never needs it.
+    from scipy.stats import entropy, rankdata
+
+    outcome = np.asarray(y, np.int64)
+    h_outcome = entropy(np.bincount(outcome, weights))
+    uncertainty = np.zeros(codes.shape[1])
+    for index, item in enumerate(codes.T):
+        both = entropy(np.bincount(item, weights)) + h_outcome
+        if both > 0:
+            uncertainty[index] = 2 - 2 * entropy(np.bincount(2 * item + outcome, weights)) / both
+    uncertainty = uncertainty.round(12).clip(0, 1)
+    return uncertainty, 1 - rankdata(-uncertainty) / len(uncertainty)

@@ -11,23 +11,25 @@ from functools import partial
 from itertools import batched, chain, islice
 from typing import Any
 
-import jax
 import numpy as np
 from joblib import cpu_count
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.fitness.chunks import MEMORY_SHARE
-from mcbpso_jax.fitness.objectives import BURDENS, sign
+from mcbpso_jax.fitness.objectives import sign
 from mcbpso_jax.fitness.problem import Problem
-from mcbpso_jax.hardware.programs import accelerator_bytes
 from mcbpso_jax.hardware.shaping import on_accelerator
 from mcbpso_jax.methods.base import Method
 from mcbpso_jax.methods.front import Subset, weighed_burden
-from mcbpso_jax.methods.objectives import on_host
 from mcbpso_jax.methods.task import Task
 from mcbpso_jax.methods.watch import Watch
 from mcbpso_jax.survey import Encoder
-from mcbpso_jax.swarm.jobs import Found, Job, run_jobs
+from mcbpso_jax.swarm import History, Search
+from mcbpso_jax.swarm.jobs import Job, group_by_memory, run_jobs
+
+# The host keeps searches ready ahead of the device while their tables come to at most this many bytes.
+AHEAD_BYTES = 2**26
+# An accelerator fits the evaluators of at most this many searches in one call, of so many bytes in all.
+MOST_TOGETHER, TOGETHER_BYTES = 64, 2**30
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ def search_each[T](
     together, kept = prepared_together(table_bytes), list[T]()
     makers = (partial(prepare_searches, method, group) for group in batched(tasks, together))
     with made_ahead(makers, together * table_bytes) as ready:
-        for batch in in_batches(chain.from_iterable(ready)):
+        for batch in group_by_memory(chain.from_iterable(ready), lambda search: search.jobs):
             jobs = [search.jobs for search in batch]
             found = iter(run_jobs(list(chain.from_iterable(watch.follow(jobs) if watch else jobs))))
             for search in batch:
@@ -102,9 +104,10 @@ def search_one(method: Method, task: Task) -> Shortlist:
 
 def only(method: Method, task: Task, mask: np.ndarray) -> Shortlist:
     """A shortlist of one given subset, which may be beyond the task's limits."""
-    objectives = on_host(task, method.evaluator(task))
-    found = Found(mask[None], objectives.losses(objectives.scores(mask[None])), np.ones(1, bool), 1, [])
-    return shortlist(method, task, objectives.evaluator, found)
+    evaluator = method.evaluator(task)
+    losses = task.fitness(evaluator, exact=True)(mask[None])
+    found = Search(mask[None], losses, np.ones(1, bool), 1, History.empty(losses.shape[1]))
+    return shortlist(method, task, evaluator, found)
 
 
 def prepare_searches(method: Method, makers: Sequence[Callable[[], Task]]) -> list[Prepared]:
@@ -114,16 +117,17 @@ def prepare_searches(method: Method, makers: Sequence[Callable[[], Task]]) -> li
     return [Prepared(task, evaluator, method.jobs(task, evaluator)) for task, evaluator in pairs]
 
 
-def shortlist(method: Method, task: Task, evaluator: Any, found: Found) -> Shortlist:
-    names, exact = task.options.objective_names, on_host(task, evaluator).functions
+def shortlist(method: Method, task: Task, evaluator: Any, found: Search) -> Shortlist:
+    """The subsets of a search that become forms, with their exact length, redundancy and cost."""
+    names = task.options.objective_names
     scored = np.isfinite(found.objectives).all(axis=1)
     if not scored.any():
         raise InputError("No subset could be scored: every one gave NaN on some objective.")
     masks, losses = found.masks[scored], found.objectives[scored]
-    kept = method.shortlist(names, losses, exact["items"](masks))
+    kept = method.shortlist(names, losses, task.burdens(masks, ["items"])["items"])
     masks, losses = masks[kept], losses[kept]
     # The search had these in float32, and redundancy perhaps from a sample of the rows.
-    burdens = {name: exact[name](masks) for name in BURDENS if name in exact}
+    burdens = task.burdens(masks)
     scores = {name: burdens.get(name, sign(name) * loss) for name, loss in zip(names, losses.T, strict=True)}
     losses = np.stack([sign(name) * scores[name] for name in names], axis=1)
     lengths, burden = burdens["items"], burdens.get("cost", burdens["items"])
@@ -160,12 +164,6 @@ def _readable(step: dict[str, Any], names: list[str]) -> dict[str, Any]:
     return step | {"best": {name: None if value is None else sign(name) * value for name, value in best}}
 
 
-# The host keeps searches ready ahead of the device while their tables come to at most this many bytes.
-AHEAD_BYTES = 2**26
-# An accelerator fits the evaluators of at most this many searches in one call, of so many bytes in all.
-MOST_TOGETHER, TOGETHER_BYTES = 64, 2**30
-
-
 def prepared_together(table_bytes: int) -> int:
     """How many searches to make ready at once. A CPU gains nothing by more than one."""
     return max(min(TOGETHER_BYTES // max(table_bytes, 1), MOST_TOGETHER), 1) if on_accelerator() else 1
@@ -193,36 +191,3 @@ def made_ahead[T](makers: Iterable[Callable[[], T]], table_bytes: int) -> Iterat
             yield results()
         finally:
             pool.shutdown(cancel_futures=True)
-
-
-def in_batches(searches: Iterable[Prepared]) -> Iterator[list[Prepared]]:
-    """The searches in order: singly on a CPU, and on an accelerator as many at once as it has room for."""
-    if not on_accelerator():
-        yield from ([search] for search in searches)
-        return
-    batch: list[Prepared] = []
-    room = whole = MEMORY_SHARE * accelerator_bytes()
-    for search in searches:
-        needed = _device_bytes(search)
-        if batch and needed > room:
-            yield batch
-            batch, room = [], whole
-        batch.append(search)
-        room -= needed
-    yield batch
-
-
-def _device_bytes(search: Prepared) -> float:
-    """What a search takes on one device: its arrays, its swarms, and the scoring of one round."""
-    total = 0.0
-    for job in search.jobs:
-        fitness, effort = job.objective, job.effort
-        if not getattr(fitness, "on_device", False):
-            # The host does its scoring, so a batch would gain nothing.
-            return float("inf")
-        share = effort.n_particles / (1 if fitness.mesh is None else fitness.mesh.size)
-        total += (
-            sum(leaf.nbytes for leaf in jax.tree.leaves(fitness)) + share * fitness.scorer.bytes_per_subset()
-        )
-        total += effort.bytes_held(len(fitness.limits.allowed), effort.n_iterations)
-    return total

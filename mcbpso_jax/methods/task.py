@@ -1,21 +1,34 @@
-"""What a method is given: the options of a search, and the rows that it may see."""
+"""What a method is given: the options of a search, and the rows that it may see, with their fitness."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from mcbpso_jax.fitness.objectives import MEASURES, MaskFunction, objective_name
+from mcbpso_jax.fitness.chunks import most_columns
+from mcbpso_jax.fitness.objectives import (
+    BURDENS,
+    MEASURES,
+    Burdens,
+    MaskFunction,
+    OwnObjective,
+    TableFitness,
+    objective_name,
+)
 from mcbpso_jax.fitness.problem import Problem
+from mcbpso_jax.fitness.redundancy import Codes, exact_redundancy
+from mcbpso_jax.fitness.scoring import Evaluator, HostScorer
 from mcbpso_jax.metrics.cost import Prices
 from mcbpso_jax.options import AMOUNT, FILE, LIMITS, NAMES, SEARCH, Options, named_or_own, option, whole
 from mcbpso_jax.structs import Struct
 from mcbpso_jax.survey import Encoder
 from mcbpso_jax.survey.costs import CostTable
 from mcbpso_jax.swarm import Limits
+from mcbpso_jax.swarm.driver import SearchBudget
+from mcbpso_jax.swarm.limits import pad_limits
 from mcbpso_jax.swarm.optimizers import get_optimizer
-from mcbpso_jax.swarm.planning import Effort
 
 
 class SavedCosts(Struct, frozen=True):
@@ -83,9 +96,9 @@ class SearchOptions(Options):
         return None if table is None else Prices(table.item, table.group, table.group_cost)
 
     @property
-    def effort(self) -> Effort:
+    def search_budget(self) -> SearchBudget:
         """The size and length of a search, once the defaults are filled in."""
-        return Effort(self.n_particles or 0, self.n_iterations or 0, self.patience)
+        return SearchBudget(self.n_particles or 0, self.n_iterations or 0, self.patience)
 
 
 @dataclass(frozen=True)
@@ -105,3 +118,64 @@ class Task:
     options: Any
     seed: int
     pad_to: Problem | None = None
+
+    def burdens(self, masks: np.ndarray, names: Sequence[str] = BURDENS) -> dict[str, np.ndarray]:
+        """The exact length, redundancy and cost of masks, as they are reported: those that are named."""
+        values = {}
+        if "items" in names:
+            values["items"] = masks @ np.asarray(self.limits.questions, np.int64)
+        if "redundancy" in names:
+            values["redundancy"] = exact_redundancy(self.codes, masks)
+        if "cost" in names and self.options.costs is not None:
+            values["cost"] = self.options.costs.price(masks)
+        return values
+
+    def fitness(
+        self,
+        evaluator: Evaluator,
+        names: Sequence[str] | None = None,
+        *,
+        bits: int | None = None,
+        most_rows: int | None = None,
+        exact: bool = False,
+    ) -> TableFitness:
+        """The fitness of these objectives, by default the options'. Its arrays are still on the host.
+
+        Args:
+            bits: pad its masks to this many.
+            most_rows: measure redundancy on a sample of at most this many rows.
+            exact: have the host score any mask, beyond the limits too, with the exact `burdens` and no
+                padding or sample. That is also how an evaluator in plain Python is served.
+        """
+        names, n_items = tuple(names or self.options.objective_names), self.problem.n_items
+        given = (
+            one for one in self.options.objectives or () if callable(one) and objective_name(one) in names
+        )
+        own = [OwnObjective(function, n_items) for function in given]
+        if exact or not (scorer := evaluator.scorer(self._most_columns())).traceable:
+            scorers = HostScorer(evaluator), HostScorer(partial(self.burdens, names=names)), *own
+            return TableFitness(self.limits, scorers, names)
+        limits = pad_limits(self.limits, bits or n_items)
+        codes = self._codes(len(limits.allowed), most_rows) if "redundancy" in names else None
+        prices = self._prices(len(limits.allowed)) if "cost" in names else None
+        return TableFitness(limits, (scorer, Burdens(limits.questions, codes, prices), *own), names)
+
+    def _most_columns(self) -> int:
+        questions, most = np.asarray(self.limits.questions), int(self.limits.max_items)
+        problems = self.problem, self.pad_to or self.problem
+        return max(most_columns(problem.column_item, questions, most) for problem in problems)
+
+    def _codes(self, bits: int, most_rows: int | None) -> Codes:
+        rows, room = self.codes, len((self.pad_to or self.problem).y)
+        if most_rows is not None and len(rows) > most_rows:
+            rows = rows[np.random.default_rng(self.seed).choice(len(rows), most_rows, replace=False)]
+        most_items = int(self.limits.max_items + np.sum(np.asarray(self.limits.questions) == 0))
+        return Codes.build(rows, bits, most_items, min(room, most_rows or room))
+
+    def _prices(self, bits: int) -> Prices:
+        table, extra = self.options.costs, (0, bits - self.problem.n_items)
+        return Prices(
+            np.pad(table.item, extra).astype(np.float32),
+            np.pad(table.group, extra, constant_values=-1).astype(np.int32),
+            np.asarray(table.group_cost, np.float32),
+        )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
 
-from mcbpso_jax.swarm import Step
+from mcbpso_jax.swarm import SearchStatus
 from mcbpso_jax.swarm.jobs import Job
 
 # Told the stage in words, and the share of the study that is done.
@@ -18,7 +18,7 @@ class Snapshots(Protocol):
     def load(self, search: int) -> Any:
         """The snapshot from which to resume, or None."""
 
-    def offer(self, search: int, step: Step) -> None:
+    def offer(self, search: int, step: SearchStatus) -> None:
         """Keep a step's snapshot, if one is due."""
 
 
@@ -49,7 +49,7 @@ class Watch:
         self._report()
         return followed
 
-    def _step(self, number: int, step: Step) -> None:
+    def _step(self, number: int, step: SearchStatus) -> None:
         if self._checkpoint is not None:
             self._checkpoint.offer(number, step)
         self._done[number] = 1.0 if step.done else step.iteration / step.total

@@ -83,9 +83,13 @@ def _redundancy(codes: Int[Array, "rows items"], masks: Bool[Array, "subsets ite
 
 
 def redundancy(codes: ArrayLike, masks: ArrayLike) -> Float[Array, " subsets"]:
-    """Σ H(item) - H(all chosen items) in bits, for integer codes (rows, items) and masks (subsets, items).
+    """How much each subset's items repeat each other: Σ H(item) - H(all chosen items), in bits.
 
     One item has 0. The joint entropy cannot exceed log₂(rows), so on a small table the measure grows with
     the number of items whatever they hold.
+
+    Args:
+        codes: each row's answer to each item as an integer, (rows, items).
+        masks: bool (subsets, items).
     """
     return _redundancy(jnp.asarray(codes), jnp.asarray(masks, bool))

@@ -97,21 +97,44 @@ def two_way_pauc(
     min_specificity: ArrayLike,
     weights: ArrayLike | None = None,
 ) -> Float[Array, ""]:
-    """The area under the curve inside the corner where both floors hold: 0 to (1 - s)(1 - p)."""
+    """The area under the ROC curve in the corner where sensitivity and specificity both pass their floors.
+
+    It runs from 0 to (1 - s)(1 - p), and is NaN if a class is absent or a score is NaN.
+
+    Args:
+        y: (rows,), true for a case.
+        score: (rows,); higher means "case". Ties count exactly.
+        min_sensitivity, min_specificity: s and p.
+        weights: (rows,); 1 each by default. A row of weight 0 changes nothing.
+    """
     return area(roc_curve(y, score, weights), min_sensitivity, min_specificity)
 
 
 def partial_auc(
     y: ArrayLike, score: ArrayLike, min_sensitivity: ArrayLike = 0.8, weights: ArrayLike | None = None
 ) -> Float[Array, ""]:
-    """The integral of specificity over sensitivity from s = `min_sensitivity` to 1.
+    """The partial area under the ROC curve: the integral of specificity over sensitivity from s to 1.
 
     It runs from 0 to 1 - s, and chance is (1 - s)² / 2. It is NaN if a class is absent or a score is NaN.
+
+    Args:
+        y: (rows,), true for a case.
+        score: (rows,); higher means "case". Ties count exactly.
+        min_sensitivity: s.
+        weights: (rows,); 1 each by default. A row of weight 0 changes nothing.
     """
     weights = None if weights is None else jnp.asarray(weights)
     return two_way_pauc(jnp.asarray(y), jnp.asarray(score), min_sensitivity, 0.0, weights)
 
 
 def auc(y: ArrayLike, score: ArrayLike, weights: ArrayLike | None = None) -> Float[Array, ""]:
-    """The chance that a case outscores a non-case, with ties counted as one half."""
+    """The area under the ROC curve: the chance that a case outscores a non-case, with a tie as one half.
+
+    It is NaN if a class is absent or a score is NaN.
+
+    Args:
+        y: (rows,), true for a case.
+        score: (rows,); higher means "case". Ties count exactly.
+        weights: (rows,); 1 each by default. A row of weight 0 changes nothing.
+    """
     return partial_auc(y, score, 0.0, weights)

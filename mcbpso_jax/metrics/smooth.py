@@ -24,6 +24,7 @@ def smooth_partial_auc(
     to the exact area, unless cases tie with non-cases. Its time grows with the square of the rows.
 
     Args:
+        y, score, min_sensitivity, weights: as for `partial_auc`.
         temperature: the width, in standard deviations of the scores. So stretching them changes nothing.
     """
     case, score = jnp.asarray(y).astype(bool), jnp.asarray(score, jnp.float32)

@@ -160,7 +160,7 @@ class StudySettings(SearchOptions):
             return self.procedure.default_objectives(self)
         single = isinstance(self.objectives, str) or callable(self.objectives)
         objectives: list[Any] = [self.objectives] if single else list(self.objectives)
-        known = BURDENS + tuple(name for name in MEASURES if name in self.procedure.measures)
+        known = (*BURDENS, *self.procedure.measures)
         objectives = [o.lower().replace("-", "_") if isinstance(o, str) else o for o in objectives]
         for objective in objectives:
             if not callable(objective) and objective not in known:
@@ -171,9 +171,9 @@ class StudySettings(SearchOptions):
             objectives.insert(0, "cost")
         names = [objective_name(objective) for objective in objectives]
         for objective, name in zip(objectives, names, strict=True):
-            if names.count(name) > 1 or (callable(objective) and name in BURDENS + MEASURES):
+            if names.count(name) > 1 or (callable(objective) and name in (*BURDENS, *MEASURES)):
                 raise InputError(f"The objective name {name!r} is used twice. Give each its own name.")
-        ranking = [o for o in objectives if o in MEASURES] or [o for o in objectives[::-1] if callable(o)]
+        ranking = [o for o in objectives if o in known[3:]] or [o for o in objectives[::-1] if callable(o)]
         if not ranking or (callable(ranking[0]) and not self.procedure.ranks_by_own_objective):
             raise InputError(f"The objectives need a measure of performance: one of {', '.join(known[3:])}.")
         return (*(o for o in objectives if o is not ranking[0]), ranking[0])

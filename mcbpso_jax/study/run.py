@@ -9,7 +9,7 @@ from typing import Any
 
 from mcbpso_jax import __version__
 from mcbpso_jax.fitness import devices
-from mcbpso_jax.fitness.guide.threads import one_thread
+from mcbpso_jax.fitness.guide.evidence import one_thread
 from mcbpso_jax.methods.search import Shortlist, search_each
 from mcbpso_jax.methods.watch import Progress, Watch
 from mcbpso_jax.outcomes import get_outcome
@@ -22,7 +22,6 @@ from mcbpso_jax.study.migrations import FORMAT_VERSION
 from mcbpso_jax.study.result import Result
 from mcbpso_jax.survey import Survey
 from mcbpso_jax.survey.notes import tell
-from mcbpso_jax.swarm.jobs import FIRST_ROUNDS
 
 _LIBRARIES = ("jax", "optax", "numpy", "scipy", "pandas", "scikit-learn")
 
@@ -32,7 +31,7 @@ def prepare[S: StudySettings](survey: Survey, settings: S) -> S:
     settings = settings.resolve(survey)
     get_outcome(settings.purpose).check(survey, settings)
     check_limits(survey, settings)
-    settings.effort.check_room(len(survey.items), min(settings.effort.n_iterations, FIRST_ROUNDS))
+    settings.search_budget.check_room(len(survey.items))
     return settings
 
 

@@ -9,10 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.fitness.fitness import Fitness
+from mcbpso_jax.fitness.objectives import TableFitness
 from mcbpso_jax.hardware.processes import replicate
 from mcbpso_jax.hardware.programs import call
 from mcbpso_jax.methods import PAPER
+from mcbpso_jax.methods.cross_validated import is_scikit_learn
 from mcbpso_jax.methods.task import Task
 from mcbpso_jax.outcomes import SCREENING
 from mcbpso_jax.outcomes.screening.checks import check_cases
@@ -43,20 +44,41 @@ def make_fitness(
     groups: Any = None,
     sample_weight: Any = None,
     pad_to: tuple[Any, Any] | None = None,
-) -> Fitness:
+) -> TableFitness:
     """What a method's search minimises on this table, as a pure function for `swarm.run` or your own loop.
+
+        fitness = make_fitness(X, y, max_items=6)
+        found = swarm.run(jax.random.key(0), fitness, fitness.limits, "balanced", 64, 30)
+        X.columns[found.masks[found.objectives[:, -1].argmin()]]
 
     Masks have a bit for each column of X. A column that cannot be used, such as a constant one, counts as a
     question and adds nothing. Of columns that the codebook joins into one item, the first stands for it.
-    These losses are the search's own, and are no estimate of performance.
 
     Args:
+        X: a DataFrame (text, categories and blanks allowed) or an array.
+        y: the outcome, with two values.
+        method: "guided" scores a subset by its fit to the guide, a reference model of all items. "paper" and
+            "multiswarm" cross-validate a learner on it.
+        max_items: the most questions in a subset. Default: 10 for "guided", and otherwise no limit.
+        random_state: the seed of the guide, or of the folds.
+        learner: "super", "logistic", "svm", "knn" or a `learners.Learner`. Default: the method's.
+        objectives: names, such as ["items", "pauc"], or JAX functions of one mask. Default: the method's.
+        codebook: a file or a DataFrame with the items' types, missing codes and skip logic.
+        costs, budget: the items' costs (a list, a mapping, a DataFrame or a file), and the most to spend.
+        required_items: the names or positions of columns that every subset holds.
+        min_sensitivity, min_specificity: the floor of the partial AUC, and the second of "two_way_pauc".
+        pos_label: the value of y that is a case.
+        groups, sample_weight: each row's cluster, which folds keep whole, and its weight.
         pad_to: a table and outcome at least as large, such as those that X and y were drawn from. Fitnesses
             padded to the same pair have one shape, so `swarm.stack` can join them for `vmap`.
             Learners are approximate on long tables, and a short one is never padded to a long one: for
             short tables of different sizes, give the largest of them.
 
-    The other arguments are those of `MCBPSOSelector` and its `fit`.
+    Returns:
+        A `swarm.Fitness`, which is a pytree. `fitness(masks)` gives the losses (subsets, objectives) named in
+        `fitness.objectives`: a measure that is maximised has its sign turned, and a mask that is empty or
+        beyond `fitness.limits` scores infinity. They are no estimate of performance. For "guided",
+        `fitness.hint(masks)` gives each item's marginal gain.
     """
     frame = as_frame(X)
     options = Settings(
@@ -86,7 +108,8 @@ def make_fitness(
         limits, extra = task.limits, (0, max(len(room.limits.gate) - len(task.limits.gate), 0))
         limits = limits._replace(follower=np.pad(limits.follower, extra), gate=np.pad(limits.gate, extra))
         task = replace(task, limits=limits, pad_to=room.problem)
-    evaluator = _pure(settings.procedure.evaluator(task), "make_fitness")
+    evaluator = settings.procedure.evaluator(task)
+    _refuse_plain_python(settings, "make_fitness")
     with jax.ensure_compile_time_eval():
         return replicate(settings.procedure.fitness(task, evaluator), None)
 
@@ -106,6 +129,8 @@ def score_subsets(
 ) -> Any:
     """Each subset's partial AUC, as the mean of five folds: the objective of the `paper` method.
 
+        score_subsets(X, y, [X.columns.isin(["age", "pain"])], learner="logistic")
+
     With a study's data and seed, it gives that study's search scores again. Once used to choose among
     subsets, these scores are optimistic.
 
@@ -115,6 +140,9 @@ def score_subsets(
         masks: bool (subsets, items), a bit for each column of X. Columns that the codebook joins into one
             item are chosen together. They may be traced, as under `jit`; X and y may not.
         learner: "super", "logistic", "svm", "knn", a `Learner`, or a scikit-learn classifier.
+        min_sensitivity: the area is that from this sensitivity to 1.
+        random_state: the seed of the folds and of SMOTE.
+        pos_label, codebook, groups, sample_weight: as for `make_fitness`.
 
     Returns:
         (subsets,) areas from 0 to 1 − `min_sensitivity`.
@@ -132,7 +160,8 @@ def score_subsets(
     task = SCREENING.task(survey, settings, settings.seed)
     evaluator = PAPER.evaluator(task)
     if traced:
-        return call(_areas, _pure(evaluator, "Tracing").scorer(task.problem.X.shape[1]), masks)
+        _refuse_plain_python(settings, "Tracing")
+        return call(_areas, evaluator.scorer(task.problem.X.shape[1]), masks)
     with jax.core.eval_context():
         return evaluator(masks)["pauc"]
 
@@ -150,13 +179,12 @@ def _areas(scorer: Any, masks: jax.Array) -> jax.Array:
     return scorer.measure(masks, jnp.ones(len(masks), bool))["pauc"]
 
 
-def _pure(evaluator: Any, use: str) -> Any:
-    if not hasattr(evaluator, "scorer"):
+def _refuse_plain_python(settings: Settings, use: str) -> None:
+    if is_scikit_learn(settings.learner):
         raise InputError(
             f"{use} needs a learner written in JAX. A scikit-learn classifier works in MCBPSOSelector, "
             "and in score_subsets outside jit."
         )
-    return evaluator
 
 
 def _read(

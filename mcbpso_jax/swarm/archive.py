@@ -37,7 +37,12 @@ class Entries(NamedTuple):
 
 
 class Archive(NamedTuple):
-    """Masks and their entries. Live slots come first."""
+    """The non-dominated subsets so far, in a fixed number of slots. An optimiser's `ask` is given one.
+
+    Attributes:
+        masks: (slots, items). The slots that hold a subset come first.
+        entries: each slot's objectives, merit, length and fingerprint, and whether it is `live`.
+    """
 
     masks: Bool[Array, "slots items"]
     entries: Entries

@@ -1,59 +1,84 @@
-"""The driver: one round of any optimiser on any fitness, as pure functions.
+"""The driver: the loop over `ask` and `tell`, with a memory of scores, a search budget and a history.
 
-A round asks the optimiser for masks, repairs them, scores those that are new, and tells the optimiser and
-the archive. It is cut into three steps at the two places where the fitness is called. Between them the
-fitness is either traced into the same program, or called from the host if it is plain Python.
+A round is cut in two at the place where the fitness is called. `advance` traces a pure fitness between the
+halves, and so makes many rounds in one program. For plain Python, the host calls each half in turn.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from inspect import isfunction
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from mcbpso_jax.errors import InputError
+from mcbpso_jax.hardware.programs import device_bytes
 from mcbpso_jax.hardware.shaping import on_accelerator, repeat
-from mcbpso_jax.swarm import contract
-from mcbpso_jax.swarm.archive import Archive, admit, describe, empty_archive, improves
-from mcbpso_jax.swarm.draws import derive, key_words
+from mcbpso_jax.swarm import steps
+from mcbpso_jax.swarm.archive import ARCHIVE_SIZE, improves
+from mcbpso_jax.swarm.fitness import Fitness, Hint
 from mcbpso_jax.swarm.limits import Limits
-from mcbpso_jax.swarm.memory import Memory, empty_memory, enter, fingerprint
-from mcbpso_jax.swarm.optimizers.base import Losses, Masks
+from mcbpso_jax.swarm.memory import Memory, empty_memory, enlarged, enter, fingerprint
+from mcbpso_jax.swarm.optimizers.base import Losses, Masks, Optimizer, check_layout
 from mcbpso_jax.swarm.pareto import worst_if_failed
-from mcbpso_jax.swarm.repair import repair
+from mcbpso_jax.swarm.result import History
 
-# The history holds this many iterations, so the host must collect it at least so often.
-HISTORY_ROWS = 64
-# Each round derives a key for each of these uses.
-_BASES, _ASK, _REPAIR, _INIT = _USES = range(4)
+NEVER = np.iinfo(np.int32).max
+# Small searches get a memory of one size, and so share their compiled programs.
+LEAST_MEMORY, MOST_MEMORY = 2**13, 2**29
+# A memory that can grow starts with room for at most this many iterations.
+FIRST_ROUNDS = 256
+# An accelerator checks whether to stop after at most this many rounds; a large swarm, after every one.
+LONGEST_BLOCK, LARGE_SWARM = 10, 4096
+# What a search holds at its peak, roughly: for each bit of each particle, and for each mask remembered.
+BYTES_PER_BIT, BYTES_PER_ENTRY = 16, 40
 
 
-@jax.tree_util.register_static
 @dataclass(frozen=True)
-class Opaque:
-    """Carries into a compiled program an optimiser or a fitness that is not a pytree.
+class SearchBudget:
+    """How large and how long a search may be. `swarm.run` describes each field but the last.
 
-    A function is compiled once, as under `jit`. Any other object may have been changed since it was last
-    used, so its `identity` is new for each search.
+    Attributes:
+        tolerance: for `patience`, a front that moves by less than this share of its range has not changed.
     """
 
-    value: Any = field(compare=False)
-    identity: object
+    n_particles: int
+    n_iterations: int
+    patience: int | None = None
+    max_evaluations: int | None = None
+    archive_size: int = ARCHIVE_SIZE
+    tolerance: float | None = None
 
+    def __post_init__(self) -> None:
+        required = ("n_particles", "n_iterations", "archive_size")
+        counts = {name: n for name, n in vars(self).items() if name in required or n is not None}
+        counts.pop("tolerance", None)
+        steps.check_counts(**counts)
 
-def wrapped(value: Any) -> Any:
-    """A pytree of arrays as it is, and anything else as an `Opaque`."""
-    numeric = (isinstance(leaf, int | float) or hasattr(leaf, "dtype") for leaf in jax.tree.leaves(value))
-    return value if all(numeric) else Opaque(value, value if isfunction(value) else object())
+    def memory_size(self, rounds: int) -> int:
+        """Entries for this many rounds. There are few sizes, since each is compiled for."""
+        size = max(LEAST_MEMORY, 2 ** int(self.n_particles * rounds - 1).bit_length())
+        if size > MOST_MEMORY:
+            raise InputError(
+                f"{self.n_particles:,} particles for {rounds:,} iterations are more masks than a search can "
+                f"remember ({MOST_MEMORY:,}). Use fewer particles or iterations."
+            )
+        return size
 
+    def bytes_held(self, n_items: int, rounds: int) -> int:
+        """The memory that the swarm itself needs, roughly."""
+        return int(self.n_particles) * (n_items * BYTES_PER_BIT + rounds * BYTES_PER_ENTRY)
 
-def unwrapped(value: Any) -> Any:
-    """The inverse of `wrapped`."""
-    return value.value if isinstance(value, Opaque) else value
+    def check_room(self, n_items: int, rounds: int = FIRST_ROUNDS) -> None:
+        """Refuse a swarm that cannot fit on the device for its first rounds."""
+        needed, room = self.bytes_held(n_items, min(rounds, self.n_iterations)), device_bytes()
+        if needed > room:
+            raise InputError(
+                f"{self.n_particles:,} particles on {n_items:,} items need about {needed / 2**30:,.0f} GiB, "
+                f"and the device has {room / 2**30:,.0f}. Use fewer particles."
+            )
 
 
 def _static() -> Any:
@@ -62,24 +87,22 @@ def _static() -> Any:
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Plan:
-    """What stays the same throughout a search. Only the sizes are static.
+class SearchPlan:
+    """What stays the same throughout a search, with its budget as arrays. Only the sizes are static.
 
     Attributes:
         start: masks that take the particles' places in the first rounds, then empty ones.
         n_start: how many of `start` are real.
-        patience, allowance: the most iterations in a row without progress, and the most evaluations.
-        tolerance: the share of the front's range by which it must move to count as progress; None for any.
         block: the rounds that an accelerator makes before it next checks whether to stop.
     """
 
-    optimizer: Any
+    optimizer: Optimizer
     limits: Limits
     start: Any
     n_start: Any
     n_iterations: Any
     patience: Any
-    allowance: Any
+    max_evaluations: Any
     tolerance: Any
     n_particles: int = _static()
     n_objectives: int = _static()
@@ -88,40 +111,60 @@ class Plan:
     block: int = _static()
 
 
-class Progress(NamedTuple):
-    """How far a search has come. `unchanged` counts the latest iterations that left the archive as it was."""
+def make_plan(
+    fitness: Fitness,
+    limits: Limits,
+    optimizer: Optimizer,
+    budget: SearchBudget,
+    rounds: int,
+    start: np.ndarray | None = None,
+) -> SearchPlan:
+    """The plan of a search whose memory has room for `rounds` rounds, beside any opening."""
+    steps.check_counts(n_objectives=fitness.n_objectives)
+    paid_for = -(-(budget.max_evaluations or NEVER) // budget.n_particles)
+    optimizer, n_items = optimizer.lasting(min(budget.n_iterations, paid_for)), limits.allowed.shape[-1]
+    budget.check_room(n_items, rounds)
+    start = np.zeros((0, n_items), bool) if start is None else start
+    room = len(start) and max(256, 2 ** (len(start) - 1).bit_length())
+    rounds += len(start) // budget.n_particles + optimizer.opening_rounds
+    longest = 1 if budget.n_particles > LARGE_SWARM else LONGEST_BLOCK
+    counts = len(start), budget.n_iterations, budget.patience or NEVER, budget.max_evaluations or NEVER
+    n_start, n_iterations, patience, max_evaluations = (np.int32(min(count, NEVER)) for count in counts)
+    return SearchPlan(
+        optimizer,
+        limits,
+        np.pad(start, ((0, room - len(start)), (0, 0))),
+        n_start,
+        n_iterations,
+        patience,
+        max_evaluations,
+        None if budget.tolerance is None else np.float32(budget.tolerance),
+        n_particles=int(budget.n_particles),
+        n_objectives=fitness.n_objectives,
+        archive_size=int(budget.archive_size),
+        memory_size=budget.memory_size(rounds),
+        block=min(longest, int(budget.n_iterations)),
+    )
 
-    rounds: Int[Array, ""]
-    iteration: Int[Array, ""]
+
+class Loop(NamedTuple):
+    """All that the driver carries from round to round, and so all that a snapshot holds.
+
+    Attributes:
+        state: that of `ask` and `tell`, less the optimiser, which is the plan's.
+        history: with as many rows as the memory has room for rounds.
+        idle: how many of the latest iterations made no progress.
+    """
+
+    state: steps.State
+    memory: Memory
+    history: History
     evaluations: Int[Array, ""]
-    unchanged: Int[Array, ""]
+    idle: Int[Array, ""]
     done: Bool[Array, ""]
 
 
-class History(NamedTuple):
-    """The latest iterations, each in the row of its number from 0 modulo `HISTORY_ROWS`.
-
-    Attributes:
-        counts: the evaluations and the rounds so far, and the size of the front.
-        best: the lowest value of each objective.
-    """
-
-    counts: Int[Array, "rows 3"]
-    best: Float[Array, "rows objectives"]
-
-
-class Search(NamedTuple):
-    """All that a search carries from round to round. `own` is the optimiser's state."""
-
-    key: UInt32[Array, " words"]
-    own: Any
-    archive: Archive
-    memory: Memory
-    progress: Progress
-    history: History
-
-
-class Proposal(NamedTuple):
+class Round(NamedTuple):
     """A round's masks, the entry in the memory that holds each one's scores, and which are to be scored."""
 
     masks: Masks
@@ -130,129 +173,104 @@ class Proposal(NamedTuple):
     new: Bool[Array, " particles"]
 
 
-def begin(key: PRNGKeyArray, plan: Plan) -> Search:
+def begin(key: PRNGKeyArray, plan: SearchPlan) -> Loop:
     """A search that has scored nothing."""
-    zero, n_items = jnp.int32(0), len(plan.limits.allowed)
-    sizes = plan.n_particles, plan.n_objectives
-    own = contract.invoke(unwrapped(plan.optimizer), "init", derive(key, _INIT), plan.limits, *sizes)
-    return Search(
-        key_words(key),
-        contract.as_arrays(own, "init"),
-        empty_archive(plan.archive_size, n_items, plan.n_objectives),
-        empty_memory(plan.memory_size, plan.n_objectives),
-        Progress(zero, zero, zero, zero, jnp.bool_(False)),
-        History(jnp.zeros((HISTORY_ROWS, 3), jnp.int32), jnp.zeros((HISTORY_ROWS, plan.n_objectives))),
+    state = steps.init(
+        key,
+        plan.limits,
+        n_objectives=plan.n_objectives,
+        n_particles=plan.n_particles,
+        optimizer=plan.optimizer,
+        archive_size=plan.archive_size,
     )
+    zero, rows = jnp.int32(0), plan.memory_size // plan.n_particles
+    history = History(zero, jnp.zeros((rows, 3), jnp.int32), jnp.zeros((rows, plan.n_objectives)))
+    memory = empty_memory(plan.memory_size, plan.n_objectives)
+    return Loop(state._replace(optimizer=None), memory, history, zero, zero, jnp.bool_(False))
 
 
-def _key(search: Search, use: int) -> PRNGKeyArray:
-    return derive(search.key, len(_USES) * search.progress.rounds + use)
+def enlarge(loop: Loop, plan: SearchPlan) -> Loop:
+    """The same search under a plan with a larger memory."""
+    memory = enlarged(loop.memory, empty_memory(plan.memory_size, plan.n_objectives))
+    return loop._replace(memory=memory, history=filled(loop.history, plan.memory_size // plan.n_particles))
 
 
-def choose_bases(search: Search, plan: Plan) -> Bool[Array, "bases items"]:
-    """The masks that the optimiser wants the hint's opinion of."""
-    return unwrapped(plan.optimizer).bases(_key(search, _BASES), search.own, search.archive, plan.limits)
+def filled(history: History, rows: int) -> History:
+    """A history of this many rows, in which those after the last iteration repeat it."""
+    row = jnp.minimum(jnp.arange(rows), history.iterations - 1)
+    return History(history.iterations, history.counts[row], history.best[row])
 
 
-def ask_within_limits(
-    optimizer: Any, keys: tuple[Array, Array], own: Any, archive: Archive, limits: Limits, *hinted: Any
-) -> tuple[Masks, Any]:
-    """The optimiser's masks, repaired, and its state."""
-    answer = contract.invoke(optimizer, "ask", keys[0], own, archive, limits, *hinted)
-    masks, own = contract.masks_and_state(answer, len(limits.allowed))
-    keep = optimizer.keep(own) if hasattr(optimizer, "keep") else None
-    return repair(keys[1], masks.astype(bool), limits, keep), own
+def _state(loop: Loop, plan: SearchPlan) -> steps.State:
+    return loop.state._replace(optimizer=plan.optimizer)
 
 
-def propose(search: Search, plan: Plan, *hinted: tuple[Array, Array]) -> tuple[Search, Proposal]:
-    """The round's masks, all within the limits, and which of them have never been scored."""
-    keys, at = (_key(search, _ASK), _key(search, _REPAIR)), search.progress.rounds * plan.n_particles
-    optimizer = unwrapped(plan.optimizer)
-    masks, own = ask_within_limits(optimizer, keys, search.own, search.archive, plan.limits, *hinted)
+def choose_bases(loop: Loop, plan: SearchPlan) -> Bool[Array, "bases items"]:
+    """The masks that `propose` is about to show to the hint, for a host that must answer beforehand."""
+    return steps.choose_bases(_state(loop, plan), plan.limits)
+
+
+def propose(loop: Loop, plan: SearchPlan, hint: Hint | None) -> tuple[Loop, Round]:
+    """A round's first half: `ask`, and look up which of the masks have never been scored."""
+    masks, state = steps.ask(_state(loop, plan), plan.limits, hint)
     if len(masks) != plan.n_particles:
         raise InputError(f"ask returned {len(masks)} masks for {plan.n_particles} particles.")
+    at = state.rounds * plan.n_particles
     numbers = at + jnp.arange(plan.n_particles)
     if len(plan.start):
         masks = jnp.where((numbers < plan.n_start)[:, None], plan.start.at[numbers].get(mode="clip"), masks)
     marks = fingerprint(masks)
-    memory, entry = enter(search.memory, marks, at)
+    memory, entry = enter(loop.memory, marks, at)
     new = entry == numbers
-    new &= jnp.cumsum(new) <= plan.allowance - search.progress.evaluations
-    return search._replace(own=own, memory=memory), Proposal(masks, marks, entry, new)
+    new &= jnp.cumsum(new) <= plan.max_evaluations - loop.evaluations
+    return loop._replace(state=state._replace(optimizer=None), memory=memory), Round(masks, marks, entry, new)
 
 
 def absorb(
-    search: Search, plan: Plan, proposal: Proposal, losses: Losses, merit: Float[Array, " particles"]
-) -> Search:
-    """Take in the scores of the proposal's new masks. The other rows of `losses` and `merit` are ignored."""
-    optimizer, progress, (masks, _, entry, new) = unwrapped(plan.optimizer), search.progress, proposal
+    loop: Loop, plan: SearchPlan, asked: Round, losses: Losses, merit: Float[Array, " particles"]
+) -> Loop:
+    """A round's second half: remember the new masks' scores, `tell`, and count. Other rows are ignored."""
+    before, history, (masks, _, entry, new) = _state(loop, plan), loop.history, asked
     losses = worst_if_failed(jnp.where(new[:, None], losses.astype(jnp.float32), jnp.inf))
-    merit = merit.astype(jnp.float32)
-    at = progress.rounds * plan.n_particles
-    values = lax.dynamic_update_slice_in_dim(search.memory.values, losses, at, 0)
-    offered = describe(masks, losses, merit, plan.limits.questions)
-    archive, changed = admit(search.archive, masks, offered, getattr(optimizer, "keeps_lengths", False))
+    values = lax.dynamic_update_slice_in_dim(loop.memory.values, losses, before.rounds * plan.n_particles, 0)
+    state = steps.tell(before, plan.limits, masks, values[entry], merit, new)
+    changed = state.unchanged == 0
     if plan.tolerance is not None:
-        changed = improves(archive, search.archive, plan.tolerance)
+        changed = improves(state.archive, before.archive, plan.tolerance)
 
-    evaluations = progress.evaluations + new.sum(dtype=jnp.int32)
-    spent = evaluations >= plan.allowance
-    opening = optimizer.opening(search.own) if hasattr(optimizer, "opening") else False
-    counts = spent | ~(opening | (at + plan.n_particles < plan.n_start))
-    iteration = progress.iteration + counts
-    unchanged = jnp.where(changed, 0, progress.unchanged + counts)
-    done = spent | (iteration >= plan.n_iterations) | (unchanged >= plan.patience)
+    evaluations, proposed = loop.evaluations + new.sum(dtype=jnp.int32), state.rounds * plan.n_particles
+    spent, may_open = evaluations >= plan.max_evaluations, plan.optimizer.opening_rounds
+    opening = plan.optimizer.opening(before.own) & (before.rounds - history.iterations < may_open)
+    counts = spent | ~(opening | (proposed < plan.n_start))
+    iterations, idle = history.iterations + counts, jnp.where(changed, 0, loop.idle + counts)
 
-    row = History(
-        jnp.stack([evaluations, progress.rounds + 1, archive.on_front.sum()]), archive.objectives.min(0)
-    )
-    history = jax.tree.map(
-        lambda rows, row: lax.dynamic_update_index_in_dim(rows, row, progress.iteration % HISTORY_ROWS, 0),
-        search.history,
-        row,
-    )
-    return Search(
-        search.key,
-        contract.invoke(optimizer, "tell", search.own, masks, values[entry]),
-        archive,
-        search.memory._replace(values=values),
-        Progress(progress.rounds + 1, iteration, evaluations, unchanged, done),
-        history,
-    )
+    def record(rows: Array, row: Array) -> Array:
+        return lax.dynamic_update_index_in_dim(rows, row, history.iterations, 0)
 
-
-def hint_of(fitness: Any, optimizer: Any) -> Callable[[Array], Array] | None:
-    """The fitness's hint, if it has one and the optimiser wants it."""
-    return getattr(unwrapped(fitness), "hint", None) if hasattr(unwrapped(optimizer), "bases") else None
-
-
-def score(fitness: Any, masks: Masks) -> tuple[Losses, Float[Array, " particles"]]:
-    """The losses and merits that a fitness written in JAX gives."""
-    fitness = unwrapped(fitness)
-    result = getattr(fitness, "with_merit", fitness)(masks)
-    losses, merit = result if isinstance(result, tuple) else (result, jnp.full(len(masks), jnp.inf))
-    if losses.ndim not in (1, 2) or len(losses) != len(masks):
-        raise InputError(f"The fitness returned the shape {losses.shape}, not ({len(masks)}, objectives).")
-    return losses.reshape(len(masks), -1).astype(jnp.float32), merit
+    totals = jnp.stack([evaluations, proposed, state.archive.on_front.sum()])
+    best = state.archive.objectives.min(0)
+    history = History(iterations, record(history.counts, totals), record(history.best, best))
+    done = spent | (iterations >= plan.n_iterations) | (idle >= plan.patience)
+    memory = loop.memory._replace(values=values)
+    return Loop(state._replace(optimizer=None), memory, history, evaluations, idle, done)
 
 
 def advance(
-    search: Search, plan: Plan, fitness: Any, until: ArrayLike, enough: ArrayLike | None = None
-) -> Search:
-    """Make rounds in one program, until the search is done, has made `until`, or has `enough` evaluations."""
-    hint = hint_of(fitness, plan.optimizer)
+    loop: Loop, plan: SearchPlan, fitness: Fitness, rounds: ArrayLike = NEVER, enough: ArrayLike = NEVER
+) -> Loop:
+    """Make rounds in one program, until the search is done, has made `rounds` more, or scored `enough`."""
+    first = loop.state.rounds
 
-    def unfinished(search: Search) -> Array:
-        going = ~search.progress.done & (search.progress.rounds < until)
-        return going if enough is None else going & (search.progress.evaluations < enough)
+    def unfinished(loop: Loop) -> Array:
+        return ~loop.done & (loop.state.rounds - first < rounds) & (loop.evaluations < enough)
 
-    def one_round(search: Search) -> Search:
-        hinted = () if hint is None else ((bases := choose_bases(search, plan), hint(bases)),)
-        asked, proposal = propose(search, plan, *hinted)
+    def one_round(loop: Loop) -> Loop:
+        waiting, asked = propose(loop, plan, fitness.hint)
         # A mask that needs no score goes in empty, and the package's own fitness spends no time on those.
-        told = absorb(asked, plan, proposal, *score(fitness, proposal.masks & proposal.new[:, None]))
-        return told._replace(own=contract.like(told.own, search.own))
+        told = absorb(waiting, plan, asked, *fitness.with_merit(asked.masks & asked.new[:, None]))
+        check_layout(told.state.own, loop.state.own)
+        return told
 
     if not on_accelerator():
-        return lax.while_loop(unfinished, one_round, search)
-    return lax.while_loop(unfinished, lambda s: repeat(unfinished, one_round, s, plan.block), search)
+        return lax.while_loop(unfinished, one_round, loop)
+    return lax.while_loop(unfinished, lambda loop: repeat(unfinished, one_round, loop, plan.block), loop)

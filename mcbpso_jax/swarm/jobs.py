@@ -1,65 +1,53 @@
-"""Searches under the host's eye, which meets them between blocks of rounds for progress and snapshots.
+"""Running many searches: a study's folds, a comparison's seeds, or the one of `swarm.search`.
 
-On an accelerator, searches of one shape run as one batch. On a CPU they run in turn.
+Searches of one shape run as a batch, with a *lane* for each. An accelerator runs as many lanes at once as it
+has room for. A CPU core runs one at a time, which keeps it in cache. The host meets a batch between blocks of
+rounds, for progress, snapshots and Ctrl-C.
 """
 
-import json
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import batched
 from typing import Any
 
 import jax
 import numpy as np
+from jax.sharding import Mesh, PartitionSpec
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.hardware.processes import check_agreement, replicate
-from mcbpso_jax.hardware.programs import call
-from mcbpso_jax.hardware.shaping import on_accelerator
+from mcbpso_jax.hardware.programs import MEMORY_SHARE, accelerator_bytes, call
+from mcbpso_jax.hardware.shaping import each, on_accelerator
 from mcbpso_jax.swarm import driver
-from mcbpso_jax.swarm.driver import HISTORY_ROWS, Plan, Search, unwrapped
-from mcbpso_jax.swarm.host import Hint, HostRounds
+from mcbpso_jax.swarm.driver import FIRST_ROUNDS, NEVER, Loop, SearchBudget, SearchPlan
+from mcbpso_jax.swarm.fitness import Fitness
 from mcbpso_jax.swarm.limits import Limits, pad_limits
-from mcbpso_jax.swarm.memory import Memory, empty_memory, enlarged
-from mcbpso_jax.swarm.planning import Effort, make_plan
+from mcbpso_jax.swarm.optimizers import Optimizer
 from mcbpso_jax.swarm.repair import repair
+from mcbpso_jax.swarm.result import History, Search
+from mcbpso_jax.swarm.steps import checked_gains
 
 Snapshot = dict[str, np.ndarray]
 
 # Masks are padded to a multiple of this, so that tables of similar width share compilations.
 WIDTH_STEP = 32
-# Blocks of rounds grow until one takes about this long.
-BLOCK_SECONDS = 0.5
-# The memory starts with room for at most this many iterations, and grows if a search goes on.
-FIRST_ROUNDS = 256
+# Blocks of rounds double until one takes about this long, or has at least this many.
+BLOCK_SECONDS, BLOCK_ROUNDS = 0.5, 32
 
 
 @dataclass(frozen=True)
-class Found:
-    """The archive at the end of a search, shortest first. It is empty if no subset had finite objectives.
+class SearchStatus:
+    """Where a search stands, as `search` tells its `on_iteration`.
 
     Attributes:
-        masks: bool (members, items).
-        objectives: (members, objectives), exactly as the objective gave them.
-        on_front: bool (members,); false for a subset kept only as the best of its length.
-        evaluations: how many distinct subsets were scored.
-        history: for each iteration its number, the `evaluations` and the masks `proposed` so far, the
-            `front_size`, and the `best` value of each objective.
-        bests: the particles' own best masks, if the optimiser offers them.
+        iteration, total: the iterations made, and the most that it may make.
+        evaluations: the distinct subsets scored.
+        done: true in the last call.
+        snapshot: gives a dict of arrays, which `np.savez` can store and `search(resume=...)` takes.
     """
-
-    masks: np.ndarray
-    objectives: np.ndarray
-    on_front: np.ndarray
-    evaluations: int
-    history: list[dict[str, Any]]
-    bests: np.ndarray | None = None
-
-
-@dataclass(frozen=True)
-class Step:
-    """Where a search stands between blocks. `snapshot()` gives the arrays from which it can resume."""
 
     iteration: int
     total: int
@@ -70,148 +58,38 @@ class Step:
 
 @dataclass(frozen=True)
 class Job:
-    """One search to be run. `search` describes the fields.
+    """One search to be run. `swarm.search` describes the fields up to `on_step`, its `on_iteration`.
 
-    An objective with `on_device` set is a pytree that is traced into the search. Any other is called from
-    the host, with `hint` beside it.
+    Attributes:
+        marks: rising counts of evaluations, for a timed search of a traceable fitness. It notes the time at
+            each, ends at the last, and keeps all that it scored.
     """
 
-    objective: Any
+    fitness: Fitness
     limits: Limits
-    n_objectives: int
-    optimizer: Any
-    effort: Effort
+    optimizer: Optimizer
+    budget: SearchBudget
     seed: int
     start: np.ndarray | None = None
-    hint: Hint | None = None
     resume: Mapping[str, np.ndarray] | None = None
-    on_step: Callable[[Step], None] | None = None
+    on_step: Callable[[SearchStatus], None] | None = None
+    marks: tuple[int, ...] = ()
+
+    def device_bytes(self) -> float:
+        """What it takes of one device: its arrays, its swarm, and the scoring of one round."""
+        fitness, budget = self.fitness, self.budget
+        if not fitness.traceable:
+            # The host does its scoring, so a batch would gain nothing.
+            return np.inf
+        share = budget.n_particles / (1 if fitness.mesh is None else fitness.mesh.size)
+        arrays = sum(leaf.nbytes for leaf in jax.tree.leaves(fitness))
+        swarm = budget.bytes_held(fitness.n_bits or len(self.limits.allowed), budget.n_iterations)
+        return arrays + swarm + share * fitness.bytes_per_subset()
 
 
 def padded_width(n_items: int) -> int:
     """The bits of a mask once it is padded."""
     return n_items + -n_items % WIDTH_STEP
-
-
-class _Lane:
-    """A job as it runs: its plan, its state on the device, and the history that the host has collected."""
-
-    def __init__(self, job: Job) -> None:
-        if job.seed < 0:
-            raise InputError(f"The seed must be 0 or more, not {job.seed}.")
-        self.job, self.mesh, limits = job, getattr(job.objective, "mesh", None), jax.device_get(job.limits)
-        self.n_items, on_device = int(limits.n_items), getattr(job.objective, "on_device", False)
-        width = len(job.objective.limits.allowed) if on_device else padded_width(len(limits.allowed))
-        self.limits = pad_limits(limits, width)
-        key, start_key = np.random.SeedSequence(job.seed).generate_state(4).reshape(2, 2)
-        start = None if job.start is None or not len(job.start) else self._repaired(job.start, start_key)
-        rounds = min(job.effort.n_iterations, FIRST_ROUNDS)
-        plan = make_plan(job.optimizer, self.limits, job.effort, job.n_objectives, rounds, start)
-        if not on_accelerator():
-            plan = replace(plan, block=1)
-        self.host = None if on_device else HostRounds(job.objective, job.hint, self.n_items, plan)
-        self.history: list[dict[str, Any]] = []
-        search = call(driver.begin, key, plan, lean=True)
-        if job.resume is not None:
-            search = self._restore(job.resume, search)
-        self.plan, self.search = replicate((plan, search), self.mesh)
-        self.progress = jax.device_get(self.search.progress)
-
-    def _repaired(self, start: np.ndarray, key: np.ndarray) -> np.ndarray:
-        masks = np.asarray(start, bool)
-        if masks.ndim != 2 or masks.shape[1] != self.n_items:
-            raise InputError(f"start must have the shape (masks, {self.n_items}), not {masks.shape}.")
-        wide = np.pad(masks, ((0, -len(masks) % 256), (0, len(self.limits.allowed) - self.n_items)))
-        return np.asarray(call(repair, key, wide, self.limits, lean=True))[: len(masks)]
-
-    def make_room(self, rounds: int) -> None:
-        """Enlarge the memory if it cannot hold this many rounds in all."""
-        if self.plan.n_particles * rounds > len(self.search.memory.values):
-            size = self.job.effort.memory_size(2 * rounds)
-            larger = replicate(empty_memory(size, self.plan.n_objectives), self.mesh)
-            self.search = self.search._replace(memory=call(enlarged, self.search.memory, larger, lean=True))
-
-    def collect(self, search: Search) -> None:
-        """Take up the state after a block, add its iterations to the history, and report it."""
-        self.search = search
-        self.progress, (counts, best) = jax.device_get((search.progress, search.history))
-        for number in range(len(self.history), self.progress.iteration):
-            evaluations, rounds, front_size = counts[number % HISTORY_ROWS].tolist()
-            self.history.append(
-                {
-                    "iteration": number + 1,
-                    "evaluations": evaluations,
-                    "proposed": rounds * self.plan.n_particles,
-                    "front_size": front_size,
-                    "best": [float(v) if np.isfinite(v) else None for v in best[number % HISTORY_ROWS]],
-                }
-            )
-        if self.job.on_step is not None and self.history:
-            exact = {} if self.host is None else {"exact": self.host.exact}
-            snapshot = partial(_snapshot, search, list(self.history), exact)
-            iteration, evaluations, done = (
-                len(self.history),
-                int(self.progress.evaluations),
-                self.progress.done,
-            )
-            self.job.on_step(Step(iteration, self.job.effort.n_iterations, evaluations, bool(done), snapshot))
-
-    def check_agreement(self) -> None:
-        """Stop if processes that share this search have not proposed the very same masks."""
-        check_agreement((self.progress, self.search.memory.fingerprints), self.mesh, "subsets")
-
-    def found(self) -> Found:
-        masks, entries = jax.device_get(self.search.archive)
-        values = entries.objectives.astype(np.float64) if self.host is None else self.host.exact
-        order = np.lexsort([*values.T, entries.length])
-        order, optimizer = order[entries.live[order]], unwrapped(self.plan.optimizer)
-        bests = np.asarray(optimizer.bests(self.search.own)) if hasattr(optimizer, "bests") else None
-        return Found(
-            masks[order, : self.n_items],
-            values[order],
-            entries.on_front[order],
-            int(self.progress.evaluations),
-            self.history,
-            None if bests is None else bests[bests.any(1), : self.n_items],
-        )
-
-    def _restore(self, snapshot: Mapping[str, np.ndarray], blank: Search) -> Search:
-        expected = _named(blank._replace(memory=Memory(None, None, None)))  # type: ignore[arg-type]
-        saved = {name: array for name, array in snapshot.items() if name.startswith("state.")}
-        sized = {name: array.shape for name, array in saved.items() if not name.startswith("state.memory")}
-        if sized != {name: array.shape for name, array in expected.items()}:
-            raise InputError(
-                "The snapshot is of a search with another optimiser or size, or of another version."
-            )
-        self.history = json.loads(snapshot["history"].tobytes())
-        if self.host is not None:
-            self.host.exact = np.array(snapshot["exact"])
-        return jax.tree.unflatten(jax.tree.structure(blank), [saved[name] for name in _named(blank)])
-
-
-def _named(search: Search) -> dict[str, Any]:
-    return {f"state{jax.tree_util.keystr(path)}": leaf for path, leaf in jax.tree.leaves_with_path(search)}
-
-
-def _snapshot(search: Search, history: list[dict[str, Any]], extra: Snapshot) -> Snapshot:
-    text = np.frombuffer(json.dumps(history).encode(), np.uint8)
-    return jax.device_get(_named(search)) | {"history": text} | extra
-
-
-def _advance_together(searches: list[Search], plans: list[Plan], fitness: Any, until: Any) -> list[Search]:
-    stacked = jax.vmap(driver.advance)(stack(searches), stack(plans), fitness, until)
-    return [jax.tree.map(lambda leaf, lane=lane: leaf[lane], stacked) for lane in range(len(searches))]
-
-
-def stack(trees: Sequence[Any]) -> Any:
-    """Pytrees of one shape as one, with a first axis to `vmap` over."""
-    for number, tree in enumerate(trees):
-        if shape_of(tree) != shape_of(trees[0]):
-            raise InputError(
-                f"Number {number} has another shape than number 0, so they cannot be stacked. Give "
-                "make_fitness the same options for each, and the largest of the tables as pad_to."
-            )
-    return jax.tree.map(lambda *leaves: jax.numpy.stack(leaves), *trees)
 
 
 def shape_of(tree: Any) -> Any:
@@ -220,54 +98,294 @@ def shape_of(tree: Any) -> Any:
     return structure, tuple(np.shape(leaf) for leaf in leaves)
 
 
-def run_jobs(jobs: Sequence[Job]) -> list[Found]:
-    """Run searches to their ends. The caller sees to it that an accelerator has room for them all at once."""
-    lanes = [_Lane(job) for job in jobs]
-    batches: dict[Any, list[_Lane]] = {}
-    for number, lane in enumerate(lanes):
-        together = lane.host is None and on_accelerator()
-        batches.setdefault(
-            shape_of((lane.plan, lane.search, lane.job.objective)) if together else number, []
-        ).append(lane)
-    for batch in batches.values():
-        _run_batch(batch)
-    return [lane.found() for lane in lanes]
+def stack_on_host(trees: Sequence[Any]) -> Any:
+    """Pytrees of one shape as one of NumPy arrays, with a new first axis."""
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
 
 
-def _run_batch(lanes: list[_Lane]) -> None:
-    first = lanes[0]
-    if first.host is None:
-        objectives = [lane.job.objective for lane in lanes]
-        check_agreement(objectives, first.mesh, "data")
-        stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *objectives) if lanes[1:] else objectives[0]
-        fitness, lean = replicate(stacked, first.mesh), objectives[0].lean
-    for lane in lanes:
-        lane.check_agreement()
-        if lane.progress.done:
-            lane.collect(lane.search)
+def group_by_memory[T](items: Iterable[T], jobs_of: Callable[[T], Sequence[Job]]) -> Iterator[list[T]]:
+    """Items as they come, in groups whose jobs `run_jobs` would run at once. On a CPU that is singly."""
+    if not on_accelerator():
+        yield from ([item] for item in items)
+        return
+    group: list[T] = []
+    room = whole = MEMORY_SHARE * accelerator_bytes()
+    for item in items:
+        needed = sum(job.device_bytes() for job in jobs_of(item))
+        if group and needed > room:
+            yield group
+            group, room = [], whole
+        group.append(item)
+        room -= needed
+    yield group
 
-    # Processes must agree on where blocks end, so among several no clock decides it.
-    timed = first.host is None and not (first.mesh is not None and first.mesh.is_multi_process)
-    rounds = first.plan.block if first.host is None else 1
-    while running := [lane for lane in lanes if not lane.progress.done]:
-        # No block reaches past the last iteration, so the memory grows only for rounds that are made.
-        left = [lane.job.effort.n_iterations - int(lane.progress.iteration) for lane in lanes]
-        until = np.array([lane.progress.rounds for lane in lanes], np.int32) + min(rounds, max(left))
+
+def run_jobs(jobs: Sequence[Job], mesh: Mesh | None = None) -> list[Search]:
+    """Run searches to their ends.
+
+    Args:
+        mesh: devices among which to deal whole searches. Their fitnesses must then have no mesh of their own.
+    """
+    plans, alike = [_plan(job) for job in jobs], defaultdict(list)
+    for number, (job, plan) in enumerate(zip(jobs, plans, strict=True)):
+        alike[(shape_of((plan, job.fitness)), job.marks) if job.fitness.traceable else number].append(number)
+    found: dict[int, Search] = {}
+    for numbers in alike.values():
+        size = _count_lanes(jobs[numbers[0]], len(numbers), mesh)
+        for some in batched(numbers, size):
+            own = [jobs[number] for number in some], [plans[number] for number in some]
+            kind = _Batch if jobs[some[0]].fitness.traceable else _HostBatch
+            found.update(zip(some, kind(*own, size, mesh).run(), strict=True))
+    return [found[number] for number in range(len(jobs))]
+
+
+def _count_lanes(job: Job, n_jobs: int, mesh: Mesh | None) -> int:
+    """The lanes of each batch of jobs like this one. All batches have as many, and so share a program."""
+    n_devices = 1 if mesh is None else mesh.size
+    room = int(MEMORY_SHARE * accelerator_bytes() / job.device_bytes()) if on_accelerator() else 1
+    return n_devices * max(min(-(-n_jobs // n_devices), room), 1)
+
+
+def _keys(job: Job) -> np.ndarray:
+    """The key of the search, and that with which its starting masks are repaired."""
+    if job.seed < 0:
+        raise InputError(f"The seed must be 0 or more, not {job.seed}.")
+    return np.random.SeedSequence(job.seed).generate_state(4).reshape(2, 2)
+
+
+def _plan(job: Job) -> SearchPlan:
+    limits, budget = jax.device_get(job.limits), job.budget
+    width = job.fitness.n_bits or len(limits.allowed)
+    limits = pad_limits(limits, width if job.fitness.traceable else padded_width(width))
+    start = None if job.start is None or not len(job.start) else _repaired(job.start, _keys(job)[1], limits)
+    # A memory that grew would compile again, which a timed search must not.
+    rounds = budget.n_iterations if job.marks else min(budget.n_iterations, FIRST_ROUNDS)
+    plan = driver.make_plan(job.fitness, limits, job.optimizer, budget, rounds, start)
+    size = len((job.resume or {}).get("loop.memory.values", ())) or plan.memory_size
+    block = plan.block if on_accelerator() else 1
+    return replace(plan, memory_size=size, block=block)
+
+
+def _repaired(start: np.ndarray, key: np.ndarray, limits: Limits) -> np.ndarray:
+    masks, n_items = np.asarray(start, bool), int(limits.n_items)
+    if masks.ndim != 2 or masks.shape[1] != n_items:
+        raise InputError(f"start must have the shape (masks, {n_items}), not {masks.shape}.")
+    wide = np.pad(masks, ((0, -len(masks) % 256), (0, len(limits.allowed) - n_items)))
+    return np.asarray(call(repair, key, wide, limits, lean=True))[: len(masks)]
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class _Lanes:
+    """One of the driver's functions, and the devices among which its lanes are dealt."""
+
+    function: Callable[..., Any]
+    mesh: Mesh | None
+
+    def __repr__(self) -> str:
+        """With no address in it, since it names a kept trace."""
+        return f"{self.function.__qualname__} on {self.mesh}"
+
+
+def _each_lane(first: Any, lanes: _Lanes, stacked: tuple, shared: tuple) -> Any:
+    """`function(first, *stacked, *shared)` of each lane along the first axis of `first` and `stacked`."""
+
+    def on_device(stacked: tuple, shared: tuple) -> Any:
+        return each(lambda own: lanes.function(*own, *shared), stacked)
+
+    if lanes.mesh is None:
+        return on_device((first, *stacked), shared)
+    dealt = PartitionSpec(lanes.mesh.axis_names)
+    on_each = partial(jax.shard_map, mesh=lanes.mesh, out_specs=dealt, check_vma=False)
+    return on_each(on_device, in_specs=(dealt, PartitionSpec()))((first, *stacked), shared)
+
+
+def _lane(tree: Any, lane: int) -> Any:
+    """One lane of a stacked pytree, on the host."""
+    return jax.tree.map(lambda leaf: np.asarray(leaf)[lane], tree)
+
+
+def _named(loop: Loop) -> dict[str, Any]:
+    return {f"loop{jax.tree_util.keystr(path)}": leaf for path, leaf in jax.tree.leaves_with_path(loop)}
+
+
+def _snapshot(loops: Loop, lane: int, extra: Snapshot) -> Snapshot:
+    return _named(_lane(loops, lane)) | extra
+
+
+class _Batch:
+    """Jobs of one shape as they run. Spare lanes repeat the first jobs, and are not reported."""
+
+    def __init__(
+        self, jobs: Sequence[Job], plans: Sequence[SearchPlan], size: int, mesh: Mesh | None
+    ) -> None:
+        self.jobs, self.plans, self.mesh, self.fitness = jobs, plans, mesh, jobs[0].fitness
+        self.lanes: list[int] = np.resize(np.arange(len(jobs)), size).tolist()
+        # Seeds of one search share its plan and fitness, which are then on the device only once.
+        parts = ("fitness", "limits", "optimizer", "budget")
+        self.shared = size == 1 or all(
+            job.start is None and all(getattr(job, part) is getattr(jobs[0], part) for part in parts)
+            for job in jobs
+        )
+        self.extra: Snapshot = {}
+        self.plan = self._joined(plans)
+
+    def run(self) -> list[Search]:
+        """Each job's search."""
+        fitness, began = self._place_fitness(), time.perf_counter()
+        self._begin()
+        seconds = []
+        for mark in self.jobs[0].marks:
+            self._advance(fitness, NEVER, mark)
+            jax.block_until_ready(self.loops)
+            seconds.append((time.perf_counter() - began) / len(self.lanes))
+        if not seconds:
+            self._run_in_blocks(fitness)
+        return [self._search(lane, seconds) for lane in range(len(self.jobs))]
+
+    def _joined(self, trees: Sequence[Any]) -> Any:
+        return trees[0] if self.shared else stack_on_host([trees[lane] for lane in self.lanes])
+
+    def _call(self, function: Callable[..., Any], first: Any, own: tuple, *more: Any, **options: bool) -> Any:
+        """`function(first, *own, *more)` for each lane, where `own` holds what `_joined` gave."""
+        stacked, shared = ((), (*own, *more)) if self.shared else (own, more)
+        return call(_each_lane, first, _Lanes(function, self.mesh), stacked, shared, **options)
+
+    def _place_fitness(self) -> Any:
+        fitness = self._joined([job.fitness for job in self.jobs])
+        check_agreement(fitness, self.fitness.mesh, "data")
+        return replicate(fitness, self.mesh or self.fitness.mesh)
+
+    def _begin(self) -> None:
+        keys = np.array([_keys(self.jobs[lane])[0] for lane in self.lanes])
+        loops = self._call(driver.begin, keys, (self.plan,), lean=True)
+        if any(job.resume is not None for job in self.jobs):
+            loops = stack_on_host([self._resumed(self.jobs[lane], _lane(loops, lane)) for lane in self.lanes])
+        self.loops = replicate(loops, self.fitness.mesh)
+        self.plan = replicate(self.plan, self.mesh or self.fitness.mesh)
+
+    def _resumed(self, job: Job, blank: Loop) -> Loop:
+        if job.resume is None:
+            return blank
+        shapes = {name: np.shape(array) for name, array in (_named(blank) | self.extra).items()}
+        if shapes != {name: np.shape(array) for name, array in job.resume.items()}:
+            raise InputError(
+                "The snapshot is of a search with another optimiser or size, or of another version."
+            )
+        self.extra = {name: np.array(job.resume[name]) for name in self.extra}
+        return jax.tree.unflatten(jax.tree.structure(blank), [job.resume[name] for name in _named(blank)])
+
+    def _advance(self, fitness: Any, rounds: int, enough: int = NEVER) -> None:
+        # A snapshot may still need the loops as they were, and a timed search takes none.
+        timed, alone = bool(self.jobs[0].marks), len(self.lanes) == 1
+        options = {"lean": self.fitness.lean, "donate": timed, "keep": alone and not timed}
+        limits = np.int32(rounds), np.int32(enough)
+        self.loops = self._call(driver.advance, self.loops, (self.plan, fitness), *limits, **options)
+
+    def _run_in_blocks(self, fitness: Any) -> None:
+        mesh, traceable = self.fitness.mesh, self.fitness.traceable
+        # Processes must agree on where blocks end, so among several no clock decides it.
+        growing = traceable and not (mesh is not None and mesh.is_multi_process)
+        rounds, running = self.plan.block if traceable else 1, list(range(len(self.jobs)))
+        # A search that is resumed may be done already.
+        self._report([lane for lane in running if np.asarray(self.loops.done)[lane]])
+        while running := [lane for lane in running if not np.asarray(self.loops.done)[lane]]:
+            # No block reaches past the last iteration, so the memory grows only for rounds that are made.
+            made = np.asarray(self.loops.history.iterations)
+            block = min(
+                rounds, max(self.jobs[lane].budget.n_iterations - int(made[lane]) for lane in running)
+            )
+            self._make_room(int(np.asarray(self.loops.state.rounds).max()) + block)
+            began = time.monotonic()
+            self._advance(fitness, block)
+            self._report(running)
+            if growing and time.monotonic() - began < BLOCK_SECONDS / 2 and rounds < BLOCK_ROUNDS:
+                rounds *= 2
+
+    def _report(self, lanes: list[int]) -> None:
+        """Tell these lanes' jobs where they stand. Processes that share them must hold the same masks."""
+        loops = self.loops
+        counts = iterations, evaluations, done = [
+            np.asarray(count) for count in (loops.history.iterations, loops.evaluations, loops.done)
+        ]
+        check_agreement((counts, loops.memory.fingerprints), self.fitness.mesh, "subsets")
         for lane in lanes:
-            lane.make_room(int(until.max()))
-        began = time.monotonic()
-        if first.host is not None:
-            searches = [first.host(first.search, first.plan)]
-        elif len(lanes) == 1:
-            searches = [
-                call(driver.advance, first.search, first.plan, fitness, until[0], lean=lean, keep=True)
-            ]
-        else:
-            states, plans = [lane.search for lane in lanes], [lane.plan for lane in lanes]
-            searches = call(_advance_together, states, plans, fitness, until, lean=lean)
-        for lane, search in zip(lanes, searches, strict=True):
-            if lane in running:
-                lane.collect(search)
-                lane.check_agreement()
-        if timed and time.monotonic() - began < BLOCK_SECONDS / 2 and 2 * rounds < HISTORY_ROWS:
-            rounds *= 2
+            job = self.jobs[lane]
+            if job.on_step is not None and iterations[lane]:
+                status = (
+                    int(iterations[lane]),
+                    job.budget.n_iterations,
+                    int(evaluations[lane]),
+                    bool(done[lane]),
+                )
+                job.on_step(SearchStatus(*status, partial(_snapshot, loops, lane, self.extra)))
+
+    def _search(self, lane: int, seconds: list[float]) -> Search:
+        loops, plan = self.loops, self.plans[lane]
+        (masks, entries), history = _lane((loops.state.archive, loops.history), lane)
+        losses, n_items = self.extra.get("exact", entries.objectives.astype(float)), int(plan.limits.n_items)
+        order = np.lexsort([*losses.T, entries.length])
+        order, made = order[entries.live[order]], len(history)
+        bests, scored = _lane(jax.vmap(plan.optimizer.bests)(loops.state.own), lane), None
+        if seconds:
+            # The memory has a row for each mask proposed, and only a subset's first holds its losses.
+            values, rounds = _lane((loops.memory.values, loops.state.rounds), lane)
+            scored = values[: rounds * plan.n_particles].astype(float)
+            scored = scored[np.isfinite(scored[:, 0])]
+        return Search(
+            masks=masks[order, :n_items],
+            objectives=losses[order],
+            on_front=entries.on_front[order],
+            evaluations=int(_lane(loops.evaluations, lane)),
+            history=History(made, history.counts[:made].astype(int), history.best[:made].astype(float)),
+            bests=None if bests is None else bests[bests.any(1), :n_items],
+            scored=scored,
+            seconds=np.array(seconds) if seconds else None,
+        )
+
+    def _make_room(self, rounds: int) -> None:
+        if self.plan.n_particles * rounds > self.plan.memory_size:
+            self.plan = replace(self.plan, memory_size=self.jobs[0].budget.memory_size(2 * rounds))
+            self.loops = self._call(driver.enlarge, self.loops, (self.plan,), lean=True)
+
+
+def _known_gains(gains: Any, bases: Any) -> Any:
+    return gains
+
+
+class _HostBatch(_Batch):
+    """One job whose fitness is plain Python. The host calls it between the halves of each round.
+
+    The device has float32, so the archive's losses are also kept here, as the fitness gave them.
+    """
+
+    def _place_fitness(self) -> Any:
+        return self.fitness
+
+    def _begin(self) -> None:
+        self.extra = {"exact": np.full((self.plan.archive_size, self.plan.n_objectives), np.inf)}
+        super()._begin()
+
+    def _advance(self, fitness: Any, rounds: int, enough: int = NEVER) -> None:
+        plan, n_items, hint = self.plan, int(self.plans[0].limits.n_items), None
+        if plan.optimizer.uses_hint and fitness.hint is not None:
+            bases = _lane(self._call(driver.choose_bases, self.loops, (plan,), lean=True), 0)
+            gains = np.zeros(bases.shape, np.float32)
+            gains[:, :n_items] = checked_gains(fitness.hint, bases[:, :n_items])
+            hint = jax.tree_util.Partial(_known_gains, gains)
+        held = np.asarray(self.loops.state.archive.entries.fingerprint)[0]
+        loops, asked = self._call(driver.propose, self.loops, (plan,), hint, lean=True)
+        asked = _lane(asked, 0)
+        new = asked.new
+        losses, merit = np.full((len(new), plan.n_objectives), np.inf), np.full(len(new), np.inf)
+        if new.any():
+            losses[new], merit[new] = fitness.with_merit(asked.masks[new, :n_items])
+        with np.errstate(over="ignore"):
+            single = losses.astype(np.float32), merit.astype(np.float32)
+        self.loops = self._call(driver.absorb, loops, (plan,), asked, *single, lean=True, donate=True)
+
+        known = np.concatenate([asked.fingerprints[new], held]).view(np.uint64).ravel()
+        members = np.asarray(self.loops.state.archive.entries.fingerprint).view(np.uint64).ravel()
+        order = np.argsort(known)
+        place = order[np.searchsorted(known[order], members).clip(max=len(order) - 1)]
+        self.extra = {"exact": np.concatenate([losses[new], self.extra["exact"]])[place]}

@@ -14,7 +14,10 @@ CPU_CHUNK_BITS = 2**16
 
 
 def within(masks: Bool[Array, "*batch items"], limits: Limits) -> Bool[Array, "*batch"]:
-    """Whether each mask holds an item, every required one, gate and quota, and is short and cheap enough."""
+    """Whether each of the masks (..., items) is within the limits.
+
+    Such a mask holds an item, every required one, its gates and each quota, and is short and cheap enough.
+    """
     legal = masks.any(-1) & jnp.where(masks, limits.allowed, ~limits.required).all(-1)
     legal &= jnp.where(masks, limits.questions, 0).sum(-1) <= limits.max_items
     if len(limits.gate):

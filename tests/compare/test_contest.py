@@ -24,7 +24,7 @@ def comparison():
     return compare_optimizers(X, Y, ENTRANTS, **SMALL)
 
 
-def test_each_run_scores_its_allowance_or_is_said_to_fall_short(comparison):
+def test_each_run_spends_its_budget_or_is_said_to_fall_short(comparison):
     runs = comparison.runs.set_index("optimizer")
     assert runs["seed"].tolist() == [*range(7)] * 3
     # Repair gives an empty mask one random item, and there are ten.
@@ -48,6 +48,14 @@ def test_forms_are_judged_on_rows_that_no_search_saw(comparison):
 def test_a_seed_gives_one_run_whoever_else_takes_part(comparison):
     alone = compare_optimizers(X, Y, "wolf", **SMALL | {"seeds": 2})
     assert alone.fronts.equals(comparison.fronts.query("optimizer == 'wolf' and seed < 2"))
+
+
+def test_a_file_and_a_columns_name_give_what_arrays_do(comparison, tmp_path):
+    TABLE.assign(extra=1 - Y).to_csv(tmp_path / "survey.csv", index=False)
+    named = compare_optimizers(tmp_path / "survey.csv", "decay", "wolf", exclude=["extra"], **SMALL)
+    assert named.fronts.equals(comparison.fronts.query("optimizer == 'wolf'"))
+    with pytest.raises(InputError, match="name the columns"):
+        compare_optimizers(TABLE, "decay", sample_weight=np.ones(len(Y)))
 
 
 def test_saving(comparison, tmp_path):
@@ -75,6 +83,7 @@ def test_saving(comparison, tmp_path):
         ({"optimizers": [swarm.Bat]}, "an instance"),
         ({"seeds": 0}, "seeds must be"),
         ({"evaluations": 1.5}, "evaluations must be"),
+        ({"optimizer": "wolf"}, "Did you mean 'optimizers'"),
         ({"particles": 5}, "no option 'particles'"),
     ],
 )

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from mcbpso_jax.compare import statistics
-from mcbpso_jax.compare.indicators import Reference, attainment, fronts_by
+from mcbpso_jax.compare.statistics import Reference, attainment, fronts_by
 
 
 def test_indicators_are_on_the_reference_s_scale():

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import jax
 import numpy as np
@@ -8,9 +8,8 @@ from sklearn.metrics import mutual_info_score
 
 from mcbpso_jax.fitness.folds import assign_folds
 from mcbpso_jax.fitness.problem import Problem
-from mcbpso_jax.methods.item_scores import item_scores
-from mcbpso_jax.methods.multiswarm import Multiswarm, MultiswarmOptions
-from mcbpso_jax.methods.partitions import draw_partition
+from mcbpso_jax.fitness.scoring import Evaluator, HostScorer
+from mcbpso_jax.methods.multiswarm import Multiswarm, MultiswarmOptions, draw_partition, item_scores
 from mcbpso_jax.methods.task import Task
 from mcbpso_jax.metrics.cost import Prices
 from mcbpso_jax.survey.costs import CostTable
@@ -29,6 +28,21 @@ def make_problem(rows=200, cases=40):
     return Problem(X, np.arange(ITEMS), ITEMS, np.arange(rows) < cases)
 
 
+@dataclass
+class Distance(Evaluator):
+    problem: Problem
+    asked: list
+    fit = None
+
+    def scorer(self, most_columns):
+        return HostScorer(self.measure)
+
+    def measure(self, masks):
+        self.asked.extend(masks)
+        wrong = (masks != TARGET).mean(axis=1)
+        return {"error": wrong, "auc": 1 - wrong}
+
+
 class Seeking(Multiswarm):
     """The method with an evaluator that seeks TARGET, and notes the masks that it is given."""
 
@@ -38,12 +52,7 @@ class Seeking(Multiswarm):
     def evaluator(self, task):
         self.asked.append(own := [])
 
-        def evaluate(masks):
-            own.extend(masks)
-            wrong = (masks != TARGET).mean(axis=1)
-            return {"error": wrong, "auc": 1 - wrong}
-
-        return evaluate
+        return Distance(task.problem, own)
 
 
 def search(limits=LOOSE, measure="error", seed=0, resume=(None,) * 4, on_step=None):

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from mcbpso_jax.fitness import chunks
-from mcbpso_jax.fitness.batches import in_batches
-from mcbpso_jax.fitness.chunks import Columns, at_narrowest, map_subsets, padded, use_chunk_size
+from mcbpso_jax.fitness.chunks import ItemColumns, at_narrowest, map_subsets, padded, use_chunk_size
+from mcbpso_jax.fitness.scoring import in_batches
 from mcbpso_jax.hardware.shaping import shaped_for
 
 COLUMN_ITEM = np.repeat(np.arange(20), np.arange(20) % 4)
@@ -27,7 +27,7 @@ def describe(data, masks, wanted):
 
 
 def described(masks):
-    columns = Columns(np.pad(COLUMN_ITEM, (0, 2), constant_values=-1)).holding(30, (4, 16))
+    columns = ItemColumns(np.pad(COLUMN_ITEM, (0, 2), constant_values=-1)).holding(30, (4, 16))
     found = in_batches(None, describe, (VALUES, columns), masks, lean=True)
     np.testing.assert_array_equal(found["sum"], masks[:, COLUMN_ITEM] @ VALUES[:30])
     return found["width"]
@@ -52,7 +52,7 @@ def test_an_accelerator_narrows_only_a_large_batch():
 @pytest.mark.parametrize(("gib", "expected"), [(256, []), (32, [4]), (1, [128])])
 def test_an_accelerators_chunks_are_sized_from_its_memory(monkeypatch, gib, expected):
     monkeypatch.setattr(chunks, "accelerator_bytes", lambda: gib * 2**30)
-    data, masks = (VALUES, Columns(COLUMN_ITEM, (32,))), np.ones((2048, 20), bool)
+    data, masks = (VALUES, ItemColumns(COLUMN_ITEM, (32,))), np.ones((2048, 20), bool)
     with shaped_for("accelerator"):
         program = jax.make_jaxpr(lambda *given: describe(*given))(data, masks, masks[:, 0])
     assert [step.params["length"] for step in program.eqns if step.primitive.name == "scan"] == expected
@@ -60,7 +60,7 @@ def test_an_accelerators_chunks_are_sized_from_its_memory(monkeypatch, gib, expe
 
 @pytest.mark.parametrize("shape", ["cpu", "accelerator"])
 def test_a_few_wide_subsets_take_little_memory(shape):
-    masks, columns = np.ones((300, 300), bool), Columns(np.arange(300), (320,))
+    masks, columns = np.ones((300, 300), bool), ItemColumns(np.arange(300), (320,))
     with shaped_for(shape):
         program = jax.jit(describe).lower((np.arange(300), columns), masks, masks[:, 0]).compile()
     assert program.memory_analysis().temp_size_in_bytes < 2**22
@@ -74,4 +74,4 @@ def test_padding_has_few_sizes_and_wastes_at_most_a_quarter():
 
 
 def test_no_width_is_needed_beyond_the_tables_own():
-    assert Columns(np.arange(256)).holding(300, (16, 48, 160)).widths == (16, 48, 160, 256)
+    assert ItemColumns(np.arange(256)).holding(300, (16, 48, 160)).widths == (16, 48, 160, 256)

@@ -9,7 +9,7 @@ import optax
 import pytest
 
 from mcbpso_jax.fitness.guide import Projection, least_squares
-from mcbpso_jax.fitness.redundancy import Codes, Redundancy
+from mcbpso_jax.fitness.redundancy import Codes, exact_redundancy
 from mcbpso_jax.fitness.wrapper import Wrapper
 from mcbpso_jax.hardware.shaping import shaped_for
 from mcbpso_jax.learners import OptaxLearner, fit_logistic, knn_share
@@ -68,7 +68,7 @@ def test_redundancy_is_the_same_on_the_host_and_in_both_shapes():
     table, expected = Codes.build(codes, ITEMS, ITEMS, rows=200), redundancy(codes, MASKS)
     for found in in_both_shapes(lambda: jax.jit(Codes.__call__)(table, MASKS, np.ones(len(MASKS), bool))):
         np.testing.assert_allclose(found, expected, atol=1e-4)
-    np.testing.assert_allclose(Redundancy(codes)(MASKS), expected, atol=1e-4)
+    np.testing.assert_allclose(exact_redundancy(codes, MASKS), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("gram_columns", [3072, 0], ids=["gram", "rows"])
@@ -78,7 +78,9 @@ def test_the_guides_fit_and_hint_match_the_hosts_in_both_shapes(monkeypatch, gra
     projection = Projection(problem, measures=["pauc"])
     scorer, exact = projection.scorer(problem.X.shape[1]), projection.hint(MASKS)
     fits = [projection.squares.solve(problem.columns(mask))[2] for mask in MASKS]
-    cpu, accelerator = in_both_shapes(lambda: (projection(MASKS), jax.jit(type(scorer).hint)(scorer, MASKS)))
+    cpu, accelerator = in_both_shapes(
+        lambda: (projection(MASKS), jax.jit(type(scorer).marginal_gains)(scorer, MASKS))
+    )
     np.testing.assert_allclose(cpu[0]["pauc"], accelerator[0]["pauc"], atol=1e-5)
     for measures, hint in (cpu, accelerator):
         np.testing.assert_allclose(measures["guide_fit"], fits, atol=1e-5)

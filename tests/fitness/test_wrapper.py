@@ -19,7 +19,7 @@ from mcbpso_jax.fitness.baseline import BaselineWrapper
 from mcbpso_jax.fitness.chunks import use_chunk_size
 from mcbpso_jax.fitness.wrapper import Wrapper
 from mcbpso_jax.fitness.wrapper.kernel import MEASURES
-from mcbpso_jax.fitness.wrapper.plan import make_plan
+from mcbpso_jax.fitness.wrapper.plan import plan_folds
 from mcbpso_jax.learners import OptaxLearner
 from mcbpso_jax.learners.ensemble import GRID
 from mcbpso_jax.learners.models import load_model
@@ -160,7 +160,7 @@ def test_legal_smote_makes_only_legal_answers():
 @pytest.mark.parametrize("share", [0.1, 0.9])
 def test_training_sets_rebalance_the_rarer_class_and_never_see_their_fold(share):
     problem = make_problem(200, share=share, groups=np.arange(200) // 2)
-    plan = make_plan(problem, 5, True, 0)
+    plan = plan_folds(problem, 5, True, 0)
     for fold, draw in enumerate(plan.draws):
         seen = problem.groups[np.concatenate([draw.rare, draw.common])]
         assert not np.isin(seen, problem.groups[plan.folds == fold]).any()

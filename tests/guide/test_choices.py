@@ -10,7 +10,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_score
 
 from benchmarks.quality.peers import cross_validated_auc
 from mcbpso_jax.fitness.folds import assign_folds
-from mcbpso_jax.fitness.guide import fit_shrunk, shortest_as_good, strongest_items
+from mcbpso_jax.fitness.guide import fit_shrunk, strongest_items
 from mcbpso_jax.methods import front
 from tests.guide.problems import mask_of, planted, problem_of
 from tests.references import logistic
@@ -29,7 +29,7 @@ from tests.references import logistic
     ],
 )
 def test_questions_must_earn_their_place_but_little_fit_may_be_lost(lengths, fits, expected):
-    assert shortest_as_good(np.array(lengths), np.array(fits)) == expected
+    assert front.shortest_as_good(np.array(lengths), np.array(fits)) == expected
 
 
 def recommended(names, losses):

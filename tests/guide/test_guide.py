@@ -8,7 +8,7 @@ from scipy import integrate, stats
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from mcbpso_jax.fitness.guide import effects, fit_guide
+from mcbpso_jax.fitness.guide import fit_guide, regression
 from mcbpso_jax.fitness.guide.evidence import effective_weights
 from tests.guide.problems import planted, problem_of
 from tests.references import logistic
@@ -17,10 +17,10 @@ from tests.references import logistic
 def test_one_effect_has_the_posterior_that_integration_gives():
     information, score, chance = np.array([30.0, 50.0]), np.array([14.0, -9.0]), np.array([0.3, 0.7])
     found = np.zeros((1, 2))
-    squares = effects.update_effects(found, np.diag(information), score, chance)
+    squares = regression.update_effects(found, np.diag(information), score, chance)
 
     b = np.linspace(-3, 3, 6001)
-    prior = stats.norm.pdf(b[:, None], scale=np.sqrt(effects.VARIANCES)) @ effects.VARIANCE_PRIOR
+    prior = stats.norm.pdf(b[:, None], scale=np.sqrt(regression.VARIANCES)) @ regression.VARIANCE_PRIOR
     density = chance[:, None] * prior * np.exp(score[:, None] * b - information[:, None] * b**2 / 2)
     mass, first, second = (integrate.trapezoid(density * b**power, b) for power in range(3))
     np.testing.assert_allclose([found[0], squares], [first / mass.sum(), second / mass.sum()], rtol=1e-5)

@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.fitness.guide import Projection, correction, least_squares
+from mcbpso_jax.fitness.guide import Projection, least_squares
 from mcbpso_jax.fitness.guide.projection import NEUTRAL_RESPONDENTS
 from mcbpso_jax.learners.models.additive import AdditiveModel
 from tests.guide.problems import mask_of, planted, problem_of
@@ -28,7 +28,7 @@ def problem():
 
 @pytest.fixture
 def uncorrected(monkeypatch):
-    monkeypatch.setattr(correction, "PLENTY_OF_CASES", np.inf)
+    monkeypatch.setattr("mcbpso_jax.fitness.guide.projection.PLENTY_OF_CASES", np.inf)
 
 
 def calibrated(scores, risks, weights):

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from mcbpso_jax.fitness.guide import boosting, fit_guide, fit_guides, trees
+from mcbpso_jax.fitness.guide import fit_guide, fit_guides, trees
 from mcbpso_jax.fitness.guide.regression import fit_regression
 from mcbpso_jax.hardware.shaping import shaped_for
 from tests.guide.problems import planted, problem_of
@@ -16,7 +16,7 @@ def plain_tree(steps, slope, curvature, reach, depth):
     """What one tree adds to each row, by recursion and a search of every step."""
 
     def value(part):
-        return part @ slope / (part @ curvature + boosting.RIDGE)
+        return part @ slope / (part @ curvature + trees.RIDGE)
 
     if not depth:
         return reach * value(reach)
@@ -30,14 +30,14 @@ def test_boosting_equals_plain_recursion_and_scores_alike_on_the_host():
     steps = rng.uniform(-1, 2, (6, 200)).clip(0, 1).astype(np.float32)
     y = (rng.random(200) < expit(3 * steps[0] * steps[1] - 1)).astype(np.float32)
     weights = (rng.uniform(0.5, 2, 200) * (np.arange(200) % 2 != [[0], [1]])).astype(np.float32)
-    table = boosting.Training(steps, y, weights, np.tile(np.arange(6), (3, 1)), np.ones((3, 3, 2, 6), bool))
+    table = trees.Training(steps, y, weights, np.tile(np.arange(6), (3, 1)), np.ones((3, 3, 2, 6), bool))
     grown = jax.tree.map(
-        lambda a: np.asarray(a[0]), jax.jit(boosting.boost)(jax.tree.map(lambda a: a[None], table))
+        lambda a: np.asarray(a[0]), jax.jit(trees.boost)(jax.tree.map(lambda a: a[None], table))
     )
 
     for fold, own in enumerate(weights):
         logits = np.zeros(200)
-        for rate in np.geomspace(*boosting.LEARNING_RATES, 3):
+        for rate in np.geomspace(*trees.LEARNING_RATES, 3):
             risk = expit(logits)
             logits += rate * plain_tree(steps, own * (y - risk), own * risk * (1 - risk), np.ones(200), 3)
         np.testing.assert_allclose(grown.held_out[-1, own == 0], logits[own == 0], atol=1e-5)

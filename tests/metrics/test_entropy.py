@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import entropy
 
-from mcbpso_jax.fitness.redundancy import Redundancy
+from mcbpso_jax.fitness.redundancy import exact_redundancy
 from mcbpso_jax.metrics import redundancy
 
 REFERENCE = json.loads(Path(__file__).with_name("reference.json").read_text())["redundancy"]
@@ -34,6 +34,6 @@ def test_hundreds_of_items_match_exact_counts():
     masks = rng.random((12, 400)) < np.geomspace(0.004, 1, 12)[:, None]
     masks[0], masks[1] = False, np.arange(400) == 7
     expected = [counted(codes, mask) for mask in masks]
-    for found in (Redundancy(codes)(masks), redundancy(codes * 2**20 - 5, masks)):
+    for found in (exact_redundancy(codes, masks), redundancy(codes * 2**20 - 5, masks)):
         np.testing.assert_allclose(found, expected, atol=1e-3, rtol=0)
         assert found[0] == found[1] == 0

@@ -68,7 +68,7 @@ def test_the_fit_is_the_correlation_and_the_hint_is_its_gain(scoring):
         score = own.sum(axis=1) if scoring == "sum" else own @ np.linalg.lstsq(own, y, rcond=None)[0]
         assert fit == pytest.approx(abs(np.corrcoef(score, y)[0, 1]), abs=5e-4)
     base = MASKS[300]
-    gains = np.asarray(fitter.scorer().hint(np.pad(base, (0, 22))[None]))[0, :10]
+    gains = np.asarray(fitter.scorer().marginal_gains(np.pad(base, (0, 22))[None]))[0, :10]
     assert gains == pytest.approx(fitter(base | np.eye(10, dtype=bool))["scale_fit"] - fits[300], abs=1e-4)
 
 

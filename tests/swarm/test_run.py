@@ -58,16 +58,16 @@ def broken(**methods):
     return type("Broken", (PlainCoins,), methods)(0.3)
 
 
-def front(archive):
-    return as_set(np.asarray(archive.masks)[np.asarray(archive.on_front)])
+def front(found):
+    return as_set(np.asarray(found.masks)[np.asarray(found.on_front)])
 
 
 @pytest.mark.parametrize("optimizer", [*swarm.OPTIMIZERS, Coins(0.3), PlainCoins(0.3)], ids=str)
 def test_every_optimiser_finds_the_true_front_within_the_limits(optimizer):
-    archive = swarm.run(KEYS[0], Coverage(COVERS), LIMITS, optimizer, n_particles=200, n_iterations=30)
-    assert front(archive) == BEST
-    live = np.isfinite(archive.objectives).all(1)
-    np.testing.assert_allclose(archive.objectives[live], coverage(np.asarray(archive.masks[live])), rtol=1e-5)
+    found = swarm.run(KEYS[0], Coverage(COVERS), LIMITS, optimizer, n_particles=200, n_iterations=30)
+    assert front(found) == BEST
+    live = np.isfinite(found.objectives).all(1)
+    np.testing.assert_allclose(found.objectives[live], coverage(np.asarray(found.masks[live])), rtol=1e-5)
 
 
 def test_a_users_optimiser_works_with_plain_python_too():
@@ -93,14 +93,14 @@ def test_vmap_over_keys_problems_and_limits_gives_each_search_as_it_is_alone(sha
 
 def test_a_hint_on_the_device_opens_with_forward_selection():
     limits, fitness = swarm.make_limits(N, required=[4]), Hinted(COVERS)
-    archive = swarm.run(KEYS[0], fitness, limits, "balanced", n_particles=16, n_iterations=1)
-    mask, losses = np.arange(N) == 4, np.asarray(archive.objectives)
+    found = swarm.run(KEYS[0], fitness, limits, "balanced", n_particles=16, n_iterations=1)
+    mask, losses = np.arange(N) == 4, np.asarray(found.objectives)
     for length in range(1, N + 1):
         assert losses[losses[:, 0] == length, 1].min() <= coverage(mask[None])[0, 1] + 1e-4
         mask[np.where(mask, -1, fitness.hint(mask[None])[0]).argmax()] = True
 
 
-def test_the_fitness_sees_each_subset_once_and_stops_at_the_allowance():
+def test_the_fitness_sees_each_subset_once_and_stops_at_max_evaluations():
     seen = []
 
     def fitness(masks):
@@ -155,8 +155,8 @@ def test_bad_arguments_are_named(options, message):
 
 def test_vmap_reaches_a_value_that_the_fitness_closes_over():
     def best(scale):
-        archive = swarm.run(KEYS[0], lambda masks: -scale * masks.sum(1), LIMITS, n_iterations=2)
-        return archive.objectives[0, 0]
+        found = swarm.run(KEYS[0], lambda masks: -scale * masks.sum(1), LIMITS, n_iterations=2)
+        return found.objectives[0, 0]
 
     assert jax.vmap(best)(jnp.array([1.0, 2.0])).tolist() == [-3, -6]
 
@@ -183,8 +183,8 @@ def test_scouts_find_a_few_items_among_more_than_there_are_evaluations():
 
     limits = swarm.make_limits(2000, max_items=10)
     for key in KEYS:
-        archive = swarm.run(key, fitness, limits, "balanced", 64, 30, max_evaluations=1200)
-        assert archive.masks[archive.objectives[:, 1].argmin()][np.array(planted)].all()
+        found = swarm.run(key, fitness, limits, "balanced", 64, 30, max_evaluations=1200)
+        assert found.masks[found.objectives[:, 1].argmin()][np.array(planted)].all()
 
 
 def test_a_front_that_moves_by_less_than_the_tolerance_has_not_improved():

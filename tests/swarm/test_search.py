@@ -10,12 +10,12 @@ import pytest
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.metrics.cost import Prices
-from mcbpso_jax.swarm import ask, init, make_limits, search, tell
+from mcbpso_jax.swarm import Balanced, Motion, Paper, ask, init, make_limits, search, tell
 
 N = 13
 ALL = (np.arange(1, 2**N)[:, None] >> np.arange(N) & 1).astype(bool)
 COVERS = np.random.default_rng(0).random((N, 60)) ** 4
-both = pytest.mark.parametrize("strategy", ["paper", "balanced"])
+both = pytest.mark.parametrize("optimizer", ["paper", "balanced"])
 
 
 def coverage(masks):
@@ -27,14 +27,14 @@ def exact_hint(masks):
     return np.stack([-coverage(mask | np.eye(N, dtype=bool))[:, 1] for mask in masks])
 
 
-def run(strategy, objective=coverage, limits=None, **options):
+def run(optimizer, objective=coverage, limits=None, **options):
     """The result of a search, and every mask that its objective was given."""
     seen = [np.zeros((0, len(limits.allowed) if limits else N), bool)]
     options = {"n_objectives": 2, "n_particles": 32, "n_iterations": 12, "seed": 0} | options
     found = search(
         lambda masks: seen.append(masks) or objective(masks),
         limits or make_limits(N),
-        strategy=strategy,
+        optimizer=optimizer,
         **options,
     )
     return found, np.concatenate(seen)
@@ -45,8 +45,8 @@ def as_set(masks):
 
 
 @both
-def test_the_result_is_the_front_of_what_was_scored_once(strategy):
-    found, seen = run(strategy)
+def test_the_result_is_the_front_of_what_was_scored_once(optimizer):
+    found, seen = run(optimizer)
     assert len(as_set(seen)) == len(seen) == found.evaluations == found.history[-1]["evaluations"]
     values = coverage(seen)
     front = [not ((values <= own).all(1) & (values < own).any(1)).any() for own in values]
@@ -76,11 +76,11 @@ def test_with_a_hint_one_iteration_matches_forward_selection():
 
 
 @both
-def test_every_scored_subset_keeps_the_limits(strategy):
+def test_every_scored_subset_keeps_the_limits(optimizer):
     needs = [(), (0,), (0, 1), *[()] * (N - 3)]
     prices = Prices(np.arange(N) / 10, np.where(np.arange(N) % 4 == 1, 0, -1), np.array([0.5]))
     limits = make_limits(N, max_items=4, required=[3], needs=needs, prices=prices, budget=1.8)
-    _, seen = run(strategy, limits=limits, hint=exact_hint, start=np.ones((2, N)))
+    _, seen = run(optimizer, limits=limits, hint=exact_hint, start=np.ones((2, N)))
     assert seen[:, 3].all() and seen[:, 2].any() and (seen.sum(1) <= 4).all()
     assert (seen[:, 0] >= seen[:, 1]).all() and (seen[:, 1] >= seen[:, 2]).all()
     assert (seen @ np.arange(N) + 5 * seen[:, 1::4].any(1)).max() == 18
@@ -88,33 +88,35 @@ def test_every_scored_subset_keeps_the_limits(strategy):
 
 @both
 @pytest.mark.parametrize("n_items", [1, 2, 3])
-def test_a_tiny_space_is_exhausted_and_patience_ends_the_search(strategy, n_items):
-    found, _ = run(strategy, limits=make_limits(n_items), n_iterations=50, patience=5)
+def test_a_tiny_space_is_exhausted_and_patience_ends_the_search(optimizer, n_items):
+    found, _ = run(optimizer, limits=make_limits(n_items), n_iterations=50, patience=5)
     assert found.evaluations == 2**n_items - 1
     assert 6 <= len(found.history) < 12
 
 
 @both
-def test_nan_loses(strategy):
-    found, seen = run(strategy, lambda masks: np.where(masks[:, :1] & [False, True], np.nan, coverage(masks)))
+def test_nan_loses(optimizer):
+    found, seen = run(
+        optimizer, lambda masks: np.where(masks[:, :1] & [False, True], np.nan, coverage(masks))
+    )
     assert seen[:, 0].any() and len(found.masks) and not found.masks[:, 0].any()
-    nothing, _ = run(strategy, lambda masks: coverage(masks) * np.nan, hint=exact_hint)
+    nothing, _ = run(optimizer, lambda masks: coverage(masks) * np.nan, hint=exact_hint)
     assert nothing.masks.shape == (0, N)
 
 
 @both
-def test_a_resumed_search_ends_as_the_unbroken_one(strategy):
+def test_a_resumed_search_ends_as_the_unbroken_one(optimizer):
     steps = []
-    whole, seen = run(strategy, hint=exact_hint, on_iteration=steps.append)
+    whole, seen = run(optimizer, hint=exact_hint, on_iteration=steps.append)
     assert [step.done for step in steps] == [False] * 11 + [True]
     for step in (steps[0], steps[6], steps[-1]):
         np.savez(file := io.BytesIO(), **step.snapshot())
-        resumed, later = run(strategy, hint=exact_hint, resume=dict(np.load(io.BytesIO(file.getvalue()))))
+        resumed, later = run(optimizer, hint=exact_hint, resume=dict(np.load(io.BytesIO(file.getvalue()))))
         np.testing.assert_array_equal(later, seen[step.evaluations :])
         np.testing.assert_array_equal(resumed.masks, whole.masks)
         assert resumed.history == whole.history
     with pytest.raises(InputError, match="snapshot"):
-        run("paper" if strategy == "balanced" else "balanced", resume=steps[0].snapshot())
+        run("paper" if optimizer == "balanced" else "balanced", resume=steps[0].snapshot())
 
 
 def test_every_starting_mask_is_scored_even_beyond_the_swarm_s_size():
@@ -123,12 +125,13 @@ def test_every_starting_mask_is_scored_even_beyond_the_swarm_s_size():
 
 
 @both
-def test_seeds_limits_and_similar_widths_compile_nothing(strategy, caplog):
-    run(strategy)
+def test_seeds_limits_and_similar_widths_compile_nothing(optimizer, caplog):
+    run(optimizer)
     with jax.log_compiles():
-        run(strategy, limits=make_limits(7, max_items=3), seed=2**40, n_iterations=3, literal_crowding=True)
+        other = Paper(literal_crowding=True) if optimizer == "paper" else Balanced(Motion(inertia=0.7))
+        run(other, limits=make_limits(7, max_items=3), seed=2**40, n_iterations=3)
         assert "Compiling" not in caplog.text
-        run(strategy, n_particles=33, n_iterations=1)
+        run(optimizer, n_particles=33, n_iterations=1)
         assert "Compiling" in caplog.text
 
 
@@ -171,15 +174,15 @@ def test_ask_and_tell_run_inside_one_jitted_loop_with_one_objective():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"strategy": "best"}, "'best'"),
+        ({"optimizer": "best"}, "'best'"),
         ({"n_particles": 0}, "n_particles"),
         ({"n_iterations": 0}, "n_iterations"),
         ({"n_particles": 10**9}, "Use fewer particles"),
         ({"start": np.ones((1, 2))}, "start"),
         ({"objective": lambda masks: masks.sum(1)}, "objective returned"),
-        ({"strategy": "balanced", "hint": lambda masks: masks[0]}, "hint returned"),
+        ({"optimizer": "balanced", "hint": lambda masks: masks[0]}, "hint returned"),
     ],
 )
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(InputError, match=message):
-        run(**{"strategy": "paper"} | options)
+        run(**{"optimizer": "paper"} | options)

@@ -10,11 +10,11 @@ from numpy.testing import assert_allclose
 from mcbpso_jax import swarm
 from mcbpso_jax.hardware.shaping import shaped_for
 from mcbpso_jax.swarm.archive import admit, describe, empty_archive
-from mcbpso_jax.swarm.motion import update_velocity
 from mcbpso_jax.swarm.optimizers import bee, get_optimizer, glowworm, nsga2, wolf
+from mcbpso_jax.swarm.optimizers.motion import update_velocity
+from mcbpso_jax.swarm.optimizers.nsga2 import crowding_by_front, front_numbers
+from mcbpso_jax.swarm.optimizers.population import Scalarisation, ScoredMasks
 from mcbpso_jax.swarm.pareto import crowding_distance, on_front
-from mcbpso_jax.swarm.population import Scored, Tastes
-from mcbpso_jax.swarm.sorting import crowding_by_front, front_numbers
 
 KEY, LIMITS = jax.random.key(0), swarm.make_limits(4)
 
@@ -41,13 +41,17 @@ def test_transfer_functions():
     assert_allclose(swarm.steep(step, position)[::4], [1 / (1 + np.exp(-5)), 0.5], rtol=1e-6)
 
 
-def test_a_taste_weighs_the_largest_scaled_shortfall():
-    tastes = Tastes(jnp.array([[0.25, 0.75], [0.9, 0.1]]), jnp.array([1.0, -1]), jnp.array([4.0, 0.5]))
+def test_scalarisation_weighs_the_largest_scaled_shortfall():
+    scalarisation = Scalarisation(
+        jnp.array([[0.25, 0.75], [0.9, 0.1]]), jnp.array([1.0, -1]), jnp.array([4.0, 0.5])
+    )
     # Scaled, the losses (3, -0.6) are (0.5, 0.8).
-    assert_allclose(tastes.judge(jnp.array([[3, -0.6]])), [0.6 + 0.05 * 0.725, 0.45 + 0.05 * 0.53], rtol=1e-6)
+    assert_allclose(
+        scalarisation.scalarise(jnp.array([[3, -0.6]])), [0.6 + 0.05 * 0.725, 0.45 + 0.05 * 0.53], rtol=1e-6
+    )
     losses = jnp.array([[1.0, 0], [2, -0.9], [5, -1]])
     archive = archive_of(bits("1000", "1100", "1111"), losses)
-    slots = tastes.scaled_to(archive).favourites(archive, 4)
+    slots = scalarisation.scaled_to(archive).best_slots(archive, 4)
     assert archive.objectives[slots, 0].tolist() == [[2, 5, 1, 2], [1, 2, 5, 1]]
 
 
@@ -75,7 +79,9 @@ def test_bee():
     assert moved.tolist() == bits("0011", "0111", "0001", "0011", "1011", "0011", "0011", "0010").tolist()
 
     colony = swarm.Bee().init(KEY, LIMITS, 4, 1)._replace(visited=jnp.array([0, 1, 0, 1]))
-    colony = colony._replace(sources=Scored(bits("1111", "1111"), column(5, 1)), failures=jnp.array([7, 7]))
+    colony = colony._replace(
+        sources=ScoredMasks(bits("1111", "1111"), column(5, 1)), failures=jnp.array([7, 7])
+    )
     colony = swarm.Bee().tell(colony, bits("1000", "0100", "0010", "0001"), column(4, 2, 3, 1))
     assert colony.sources.masks.tolist() == bits("0010", "1111").tolist()
     assert colony.failures.tolist() == [0, 9]
@@ -118,7 +124,7 @@ def test_nsga2():
     # The first front is (0, 0), which comes twice. In the second, the inner rows' distances are 1.1 and 1.6.
     losses = jnp.array([[1.0, 11], [3, 9], [4, 3], [11, 1], [0, 0], [0, 0], [12, 12]])
     masks = bits("1000", "0100", "0010", "0001", "1100", "1100", "1111")
-    kept = nsga2.survive(Scored(masks, losses), 4)
+    kept = nsga2.survive(ScoredMasks(masks, losses), 4)
     assert sorted(kept.members.losses.tolist()) == [[0, 0], [1, 11], [4, 3], [11, 1]]
     assert_allclose(kept.crowding[3], 1.6, rtol=1e-6)
     assert nsga2.tournament(kept, jnp.array([1, 3, 1]), jnp.array([0, 1, 3])).tolist() == [0, 1, 1]

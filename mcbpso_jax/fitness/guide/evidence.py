@@ -1,14 +1,23 @@
-"""How much the rows can tell: their effective weights, and the respondents behind each column."""
+"""Statistics of a problem's rows and columns that the guide's parts share.
+
+A *ramp* is a column of the piecewise-linear basis of a number or of an ordered answer.
+"""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import ThreadpoolController
 
 from mcbpso_jax.fitness.problem import Problem
 
 BLOCK_CELLS = 4_000_000
 DESIGN_COLUMNS = 256
+
+
+_controller = cache(ThreadpoolController)
 
 
 def column_blocks(X: np.ndarray) -> Iterator[slice]:
@@ -85,3 +94,31 @@ def support(X: np.ndarray, weights: np.ndarray) -> np.ndarray:
     for block in column_blocks(X):
         held[block] = weights.astype(np.float32) @ (X[:, block] != median[block])
     return held
+
+
+def ramps_of(problem: Problem) -> np.ndarray:
+    """The indices of the ramps."""
+    return np.empty(0, int) if problem.ramps is None else np.flatnonzero(problem.ramps)
+
+
+def lines_of(problem: Problem) -> np.ndarray:
+    """For each ramp, the index of the column whose effect it bends."""
+    ramps = ramps_of(problem)
+    straight = np.setdiff1d(np.arange(problem.X.shape[1]), ramps)
+    return straight[np.searchsorted(straight, ramps) - 1]
+
+
+def spread(X: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each column's standard deviation; 1 for one that never varies."""
+    share = (weights / weights.sum()).astype(np.float32)
+    centred = X - X[:1]
+    centred -= share @ centred
+    found = np.sqrt(share @ np.square(centred, out=centred))
+    return np.where(found > 0, found, 1)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Use one BLAS thread. On the guide's small products more only wait, and change the rounding."""
+    with _controller().limit(limits=1, user_api="blas"):
+        yield

@@ -1,4 +1,4 @@
-"""The fit of subsets to the guide, and the gain expected of each item, on the device.
+"""The fit of subsets to the guide, and each item's marginal gain, on the device.
 
 Each item's columns come whitened: turned so that their own block of G + P is the identity. That changes no
 subset's fit, and lets an item's gain be read off column by column.
@@ -6,15 +6,15 @@ subset's fit, and lets an item's gain be read off column by column.
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Bool, Float, Int
 
-from mcbpso_jax.fitness.chunks import Columns, at_common_width, at_narrowest, map_subsets
-from mcbpso_jax.fitness.guide.rescaling import calibrating_line
+from mcbpso_jax.fitness.chunks import ItemColumns, at_common_width, at_narrowest, map_subsets
+from mcbpso_jax.fitness.scoring import Scorer
 from mcbpso_jax.learners.linear import dot
 from mcbpso_jax.metrics import auc, partial_auc, two_way_pauc
 
@@ -22,6 +22,13 @@ from mcbpso_jax.metrics import auc, partial_auc, two_way_pauc
 GAIN_UNIT = 2.0**-24
 # The least share of a column that a subset is taken to leave unexplained.
 LEAST_LEFT = 1e-5
+
+
+# Calibration takes this many Newton steps, each at most this long in logits or logits per standard deviation.
+STEPS, LONGEST_STEP = 12, 2.0
+# A form that predicts nothing still orders people as it did.
+LEAST_SLOPE = 1e-3
+_TINY = 1e-6
 
 
 class Expected(NamedTuple):
@@ -40,7 +47,7 @@ class Expected(NamedTuple):
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class GuideFit:
+class GuideFit(Scorer):
     """The guided method's `Scorer`: the fit b' (G + P)^-1 b of a subset's columns.
 
     Attributes:
@@ -53,10 +60,9 @@ class GuideFit:
     gram: Any
     rows: Any
     cross: Any
-    columns: Columns
+    columns: ItemColumns
     expected: Expected | None
     measures: tuple[str, ...] = field(metadata={"static": True})
-    lean: ClassVar[bool] = True
 
     def bytes_per_subset(self, width: int | None = None) -> int:
         width, rows = width or self.columns.widths[-1], 0 if self.rows is None else self.rows.shape[1]
@@ -66,7 +72,7 @@ class GuideFit:
     def measure(self, masks: Bool[Array, "n items"], wanted: Bool[Array, " n"]) -> dict[str, Array]:
         return map_subsets(self._measure_one, self.columns, masks, wanted, self.bytes_per_subset)
 
-    def hint(self, masks: Bool[Array, "bases items"]) -> Float[Array, "bases items"]:
+    def marginal_gains(self, masks: Bool[Array, "bases items"]) -> Float[Array, "bases items"]:
         """The gain in fit from adding each item to each mask; 0 for one that it has.
 
         An item's gain is the sum of those of its whitened columns, which is exact for an item of one column.
@@ -87,7 +93,7 @@ class GuideFit:
         return jnp.where(masks, 0, by_item * GAIN_UNIT)
 
     def _factor(self, products: Array, chosen: Int[Array, " width"], live: Array) -> tuple[Array, Array]:
-        """L with L L' = G + P, and L^-1 b. Columns that are not live get the identity and zero."""
+        """L with L L' = G + P, and L^-1 b. ItemColumns that are not live get the identity and zero."""
         item = self.columns.item[chosen]
         between_items = live[:, None] & live & (item[:, None] != item)
         root = jnp.linalg.cholesky(
@@ -130,3 +136,31 @@ def expected_measure(name: str, logits: Float[Array, " rows"], rows: Expected) -
     if name == "pauc":
         return partial_auc(y, score, rows.min_sensitivity, weights)
     return two_way_pauc(y, score, rows.min_sensitivity, rows.min_specificity, weights)
+
+
+def calibrating_line(scores: Any, case: Any, control: Any) -> tuple[Any, Any]:
+    """The slope and intercept that give the scores the least log loss. The arrays are NumPy's or JAX's.
+
+    Least squares gives the mean of the guide's logits among people who answer alike. Their mean risk is
+    another thing, most of all where the form lacks an item that settles the matter. A straight line mends
+    that, and changes no ranking.
+
+    Args:
+        case, control: how much each row counts as the one and as the other.
+    """
+    xp, total = scores.__array_namespace__(), (case + control).sum()
+    case, weights = case / total, (case + control) / total
+    centre = (weights * scores).sum()
+    spread = xp.maximum(xp.sqrt((weights * (scores - centre) ** 2).sum()), 1e-4)
+    z = (scores - centre) / spread
+    level, slope = xp.log(case.sum() / (control.sum() / total)), 0.0
+    for _ in range(STEPS):
+        risk = 0.5 + 0.5 * xp.tanh((level + slope * z) / 2)
+        residual, curvature = case - weights * risk, weights * risk * (1 - risk)
+        mass = curvature.sum() + _TINY
+        middle = (curvature * z).sum() / mass
+        turn = (residual * (z - middle)).sum() / ((curvature * (z - middle) ** 2).sum() + _TINY)
+        rise = residual.sum() / mass - middle * turn
+        length = xp.maximum(xp.maximum(abs(turn), abs(rise)) / LONGEST_STEP, 1)
+        level, slope = level + rise / length, xp.maximum(slope + turn / length, LEAST_SLOPE)
+    return slope / spread, level - slope * centre / spread

@@ -1,9 +1,11 @@
 """Ridge regression of the guide's logits on any few columns, in closed form on the host."""
 
-from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+
+from mcbpso_jax.fitness.problem import Problem
 
 GRAM_COLUMNS = 3072
 MIN_PENALTY = 1e-4
@@ -20,7 +22,10 @@ class LeastSquares:
         columns: (columns, rows) all of z where there is no `gram`.
     """
 
-    def __init__(self, X: np.ndarray, target: np.ndarray, weights: np.ndarray, penalty: np.ndarray) -> None:
+    def __init__(
+        self, problem: Problem, target: np.ndarray, weights: np.ndarray, penalty: np.ndarray
+    ) -> None:
+        X, self.column_item = problem.X, problem.column_item
         weights = weights / weights.sum()
         self.target_mean = float(weights @ target)
         self.target_scale = max(float(np.sqrt(weights @ (target - self.target_mean) ** 2)), 1e-6)
@@ -63,50 +68,40 @@ class LeastSquares:
         """The rows of G for these columns."""
         return self.columns[columns] @ self.columns.T if self.gram is None else self.gram[columns]
 
-
-def item_blocks(column_item: np.ndarray, n_items: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each number of columns, the items that have so many and those columns, (items, number)."""
-    counts = np.bincount(column_item, minlength=n_items)
-    first = np.cumsum(counts) - counts
-    for width in np.unique(counts[counts > 0]):
-        items = np.flatnonzero(counts == width)
-        yield items, first[items, None] + np.arange(width)
-
-
-def whitening(squares: LeastSquares, column_item: np.ndarray, n_items: int) -> sparse.csr_array:
-    """The block-diagonal W for which each item's own block of W (G + P) W' is the identity."""
-    whole = sparse.csr_array((len(column_item), len(column_item)), dtype=np.float32)
-    for _, columns in item_blocks(column_item, n_items):
-        blocks = np.linalg.inv(np.linalg.cholesky(squares.system(columns))).astype(np.float32)
-        rows, across = np.broadcast_arrays(columns[:, :, None], columns[:, None])
-        whole += sparse.csr_array((blocks.ravel(), (rows.ravel(), across.ravel())), shape=whole.shape)
-    return whole
-
-
-class Additions:
-    """The exact gain in fit from adding each item to a subset, by the Schur complement."""
-
-    def __init__(self, squares: LeastSquares, column_item: np.ndarray, n_items: int) -> None:
-        self._squares, self._column_item = squares, column_item
-        self._by_width = [
-            (items, block, squares.system(block)) for items, block in item_blocks(column_item, n_items)
-        ]
-
-    def __call__(self, masks: np.ndarray) -> np.ndarray:
-        """Gains (subsets, items); 0 for an item that the subset already has."""
-        squares = self._squares
-        chosen = masks[:, self._column_item]
+    def marginal_gains(self, masks: np.ndarray) -> np.ndarray:
+        """The exact gain in fit from adding each item to each mask, by the Schur complement."""
+        chosen = masks[:, self.column_item]
         used = np.flatnonzero(chosen.any(axis=0))
-        products = squares.with_all(used)
+        products = self.with_all(used)
         gains = np.zeros(masks.shape)
         for gain, mask, own in zip(gains, masks, chosen[:, used], strict=True):
             columns, rows = used[own], products[own].astype(np.float64)
-            whiten = np.linalg.inv(np.linalg.cholesky(rows[:, columns] + np.diag(squares.penalty[columns])))
+            whiten = np.linalg.inv(np.linalg.cholesky(rows[:, columns] + np.diag(self.penalty[columns])))
             overlap = rows.T @ whiten.T
-            left = squares.cross - overlap @ (whiten @ squares.cross[columns])
-            for items, block, system in self._by_width:
+            left = self.cross - overlap @ (whiten @ self.cross[columns])
+            for items, block, system in self._item_blocks:
                 new = ~mask[items]
                 part, cross = overlap[block[new]], left[block[new]]
                 schur = system[new] - part @ np.swapaxes(part, 1, 2)
                 gain[items[new]] = (cross * np.linalg.solve(schur, cross[..., None])[..., 0]).sum(axis=1)
         return gains
+
+    def whitening(self) -> sparse.csr_array:
+        """The block-diagonal W for which each item's own block of W (G + P) W' is the identity."""
+        whole = sparse.csr_array((len(self.cross), len(self.cross)), dtype=np.float32)
+        for _, columns, system in self._item_blocks:
+            blocks = np.linalg.inv(np.linalg.cholesky(system)).astype(np.float32)
+            rows, across = np.broadcast_arrays(columns[:, :, None], columns[:, None])
+            whole += sparse.csr_array((blocks.ravel(), (rows.ravel(), across.ravel())), shape=whole.shape)
+        return whole
+
+    @cached_property
+    def _item_blocks(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """For each number of columns: the items with so many, their columns, and their blocks of G + P."""
+        counts = np.bincount(self.column_item)
+        first, blocks = np.cumsum(counts) - counts, []
+        for width in np.unique(counts[counts > 0]):
+            items = np.flatnonzero(counts == width)
+            columns = first[items, None] + np.arange(width)
+            blocks.append((items, columns, self.system(columns)))
+        return blocks

@@ -10,12 +10,12 @@ import numpy as np
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness import devices
-from mcbpso_jax.fitness.batches import in_batches
-from mcbpso_jax.fitness.chunks import Columns
+from mcbpso_jax.fitness.chunks import ItemColumns
 from mcbpso_jax.fitness.problem import Problem
+from mcbpso_jax.fitness.scoring import Evaluator, in_batches
 from mcbpso_jax.fitness.wrapper import arrays
 from mcbpso_jax.fitness.wrapper.kernel import MEASURES, CrossValidation, Recipe, train
-from mcbpso_jax.fitness.wrapper.plan import EXACT_ROWS, fill, make_plan, pad_sample, pair_blocks
+from mcbpso_jax.fitness.wrapper.plan import EXACT_ROWS, fill, pad_sample, pair_blocks, plan_folds
 from mcbpso_jax.hardware.processes import check_agreement, replicate
 from mcbpso_jax.hardware.programs import call
 from mcbpso_jax.hardware.shaping import on_accelerator
@@ -37,7 +37,7 @@ def check_measures(measures: Sequence[str]) -> tuple[str, ...]:
     return (*measures, "specificity")
 
 
-class Wrapper:
+class Wrapper(Evaluator):
     """An `Evaluator` that cross-validates a JAX learner on each subset.
 
     Args:
@@ -70,10 +70,10 @@ class Wrapper:
         if not (learner in LEARNERS if isinstance(learner, str) else isinstance(learner, Learner)):
             raise InputError(f"The learner must be {', '.join(LEARNERS)} or a Learner, not {learner!r}.")
         self.problem, self.measures = problem, check_measures(measures)
-        self.plan = plan = make_plan(problem, n_folds, smote, seed)
+        self.plan = plan = plan_folds(problem, n_folds, smote, seed)
         own = room = arrays.Room.needed(problem, plan, exact)
         if pad_to is not None:
-            room = own.widened_to(arrays.Room.needed(pad_to, make_plan(pad_to, n_folds, smote, 0), exact))
+            room = own.widened_to(arrays.Room.needed(pad_to, plan_folds(pad_to, n_folds, smote, 0), exact))
 
         table = arrays.padded_table(problem, room, arrays.legal_answers(problem, legal if smote else None))
         held, self._slots = arrays.held_out(problem, plan, room, pair_blocks(problem.y, seed, exact))
@@ -81,7 +81,7 @@ class Wrapper:
             table,
             arrays.fold_samples(problem, plan, room, smote),
             held,
-            Columns(fill(problem.column_item, len(table.X), -1)),
+            ItemColumns(fill(problem.column_item, len(table.X), -1)),
             Recipe(learner, exact or own.train <= EXACT_ROWS),
             arrays.case_slots(room, held),
         )
@@ -91,7 +91,7 @@ class Wrapper:
         self._final_recipe = Recipe(learner, exact or own.final <= EXACT_ROWS, THOROUGH)
 
     def scorer(self, most_columns: int) -> CrossValidation:
-        """The pure `Scorer` of subsets with at most this many columns."""
+        """The scorer of subsets with at most this many columns."""
         return replace(self._scorer, columns=self._scorer.columns.holding(most_columns, WIDTHS))
 
     @cached_property
@@ -105,7 +105,7 @@ class Wrapper:
         with_scores |= not on_accelerator()
         mesh, scorer = self._placed
         # On a table that is not very wide, the first program holds every width that a later call could need.
-        widest = np.asarray(masks, bool)[:, self.problem.column_item].sum(1).max(initial=0)
+        widest = self.problem.most_columns(masks)
         usual = self._columns if self._columns <= 4 * WIDTHS[-1] else WIDTHS[-1]
         scorer = replace(scorer, columns=scorer.columns.holding(max(widest, usual), WIDTHS))
         if not with_scores:
@@ -114,7 +114,10 @@ class Wrapper:
         return in_batches(mesh, CrossValidation.in_full, scorer, masks, lean=scorer.lean, most=most)
 
     def __call__(self, masks: np.ndarray) -> dict[str, np.ndarray]:
-        """Each measure (subsets,) of bool masks (subsets, items). NaN where the learner failed."""
+        """Each measure (subsets,) of bool masks (subsets, items). NaN where the learner failed.
+
+        The masks are dealt among all devices, and share their compiled program with `out_of_fold` and `fit`.
+        """
         step = max(8 * SCORES_AT_ONCE // len(self.problem.y), 2048)
         parts = (self._run(masks[i : i + step], False) for i in range(0, max(len(masks), 1), step))
         values = np.concatenate([[part[name] for name in self.measures] for part in parts], axis=1)

@@ -8,8 +8,16 @@ import numpy as np
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.chunks import padded
 from mcbpso_jax.fitness.problem import Problem
-from mcbpso_jax.fitness.wrapper.kernel import Held, Table
-from mcbpso_jax.fitness.wrapper.plan import EXACT_ROWS, Plan, Sample, blocks, fill, pad_sample, pair_blocks
+from mcbpso_jax.fitness.wrapper.kernel import HeldOutRows, PaddedTable
+from mcbpso_jax.fitness.wrapper.plan import (
+    EXACT_ROWS,
+    FoldPlan,
+    TrainingSet,
+    blocks,
+    fill,
+    pad_sample,
+    pair_blocks,
+)
 from mcbpso_jax.learners.smote import Legal
 
 # Narrower tables are padded to this many columns, and so share their compiled programs.
@@ -41,7 +49,7 @@ class Room(NamedTuple):
     pair_others: int
 
     @classmethod
-    def needed(cls, problem: Problem, plan: Plan, exact: bool) -> "Room":
+    def needed(cls, problem: Problem, plan: FoldPlan, exact: bool) -> "Room":
         cases, others = pair_blocks(problem.y, 0, exact)
         return cls(
             rows=len(problem.y),
@@ -79,7 +87,7 @@ def floors(problem: Problem) -> np.ndarray:
     return np.array([[s, 0, s], [0, 0, p]], np.float32)
 
 
-def padded_table(problem: Problem, room: Room, answers: Legal | None) -> Table:
+def padded_table(problem: Problem, room: Room, answers: Legal | None) -> PaddedTable:
     """The table transposed, and the answers that SMOTE is to keep to."""
     (rows, columns), shape = problem.X.shape, (padded(max(room.columns, LEAST_COLUMNS)), padded(room.rows))
     if shape[0] * shape[1] >= MOST_CELLS:
@@ -90,19 +98,21 @@ def padded_table(problem: Problem, room: Room, answers: Legal | None) -> Table:
     X = np.zeros(shape, np.float32)
     X[:columns, :rows] = problem.X.T
     if answers is None:
-        return Table(X, None)
+        return PaddedTable(X, None)
     values = np.full((len(X), padded(answers.values.shape[1])), np.nan, np.float32)
     values[:columns, : answers.values.shape[1]] = answers.values
-    return Table(X, Legal(values, fill(np.asarray(answers.whole), len(X))))
+    return PaddedTable(X, Legal(values, fill(np.asarray(answers.whole), len(X))))
 
 
-def fold_samples(problem: Problem, plan: Plan, room: Room, smote: bool) -> Sample:
+def fold_samples(problem: Problem, plan: FoldPlan, room: Room, smote: bool) -> TrainingSet:
     """Every fold's training set, stacked."""
     samples = [pad_sample(problem, draw, room.train, room.rare if smote else None) for draw in plan.draws]
     return jax.tree.map(lambda *leaves: np.stack(leaves), *samples)
 
 
-def held_out(problem: Problem, plan: Plan, room: Room, pairs: tuple[list, list]) -> tuple[Held, np.ndarray]:
+def held_out(
+    problem: Problem, plan: FoldPlan, room: Room, pairs: tuple[list, list]
+) -> tuple[HeldOutRows, np.ndarray]:
     """The held-out rows, and each row's place among them."""
     y, folds, shape = problem.y, plan.folds, blocks(room.held)
     cases_first = np.argsort(~y, kind="stable")
@@ -119,7 +129,7 @@ def held_out(problem: Problem, plan: Plan, room: Room, pairs: tuple[list, list])
         return table
 
     weights = np.ones(len(y)) if problem.weights is None else problem.weights
-    held = Held(
+    held = HeldOutRows(
         rows=rows.reshape(-1, *shape),
         y=y[rows],
         weights=(weights[rows] * (rows >= 0)).astype(np.float32),
@@ -130,7 +140,7 @@ def held_out(problem: Problem, plan: Plan, room: Room, pairs: tuple[list, list])
     return held, slots
 
 
-def case_slots(room: Room, held: Held) -> int:
+def case_slots(room: Room, held: HeldOutRows) -> int:
     """How many of a fold's first slots may hold cases, rounded up to one of few sizes."""
     cases = room.held_cases
     return min(-(-cases // 4) * 4 if cases < 32 else padded(cases), held.y.shape[1])

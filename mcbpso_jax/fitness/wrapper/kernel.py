@@ -9,8 +9,9 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from mcbpso_jax.fitness.chunks import Columns, at_narrowest, map_subsets
-from mcbpso_jax.fitness.wrapper.plan import EXACT_ROWS, LANDMARKS, SMOTE_POOL, SVM_ROWS, Sample
+from mcbpso_jax.fitness.chunks import ItemColumns, at_narrowest, map_subsets
+from mcbpso_jax.fitness.scoring import Scorer
+from mcbpso_jax.fitness.wrapper.plan import EXACT_ROWS, LANDMARKS, SMOTE_POOL, SVM_ROWS, TrainingSet
 from mcbpso_jax.hardware.shaping import each, on_accelerator
 from mcbpso_jax.learners.custom import Learner
 from mcbpso_jax.learners.ensemble import MEMBERS, best_weights, mix
@@ -33,14 +34,14 @@ AREAS = ("pauc", "auc", "two_way_pauc")
 MEASURES = (*AREAS, "error", "brier", "specificity")
 
 
-class Table(NamedTuple):
+class PaddedTable(NamedTuple):
     """The padded table, transposed to (columns, rows), and the legal answers if SMOTE is to keep to them."""
 
     X: Any
     legal: Legal | None
 
 
-class Held(NamedTuple):
+class HeldOutRows(NamedTuple):
     """The held-out rows. Each fold lists its cases first; padding has weight 0.
 
     Attributes:
@@ -65,13 +66,13 @@ def _take(array: Array, index: Array) -> Array:
     return lax.gather(array, index[..., None], numbers, (1, *array.shape[1:]), mode="clip")
 
 
-def _cells(table: Table, rows: Array, columns: Array, live: Array) -> Float[Array, "rows width"]:
+def _cells(table: PaddedTable, rows: Array, columns: Array, live: Array) -> Float[Array, "rows width"]:
     """These rows in the chosen columns, and zeros in the rest of the width."""
     return (_take(table.X.ravel(), columns[:, None] * table.X.shape[1] + rows) * live[:, None]).T
 
 
 def find_partners(
-    exact: bool, X: Array, sample: Sample, columns: Int[Array, " width"], live: Bool[Array, " width"]
+    exact: bool, X: Array, sample: TrainingSet, columns: Int[Array, " width"], live: Bool[Array, " width"]
 ) -> Int[Array, " rows"]:
     """The table's row toward which each training row moves: one of its nearest in the chosen columns."""
     if sample.rare is None:
@@ -88,13 +89,15 @@ def find_partners(
         start = jnp.where((pool[:, None] < 0) | (pool[:, None] == rows), jnp.inf, 0)
         if not on_accelerator():
             return nearest(lax.fori_loop(0, live.sum(), add_column, start), SMOTE_NEIGHBOURS)
-        far, near = (_cells(Table(X, None), part, columns, live) for part in (pool, rows))
+        far, near = (_cells(PaddedTable(X, None), part, columns, live) for part in (pool, rows))
         return nearest(start + jnp.sum((far[:, None] - near) ** 2, axis=-1), SMOTE_NEIGHBOURS)
 
     return _take(pool, _take(each(of_block, sample.rare).swapaxes(0, 1).ravel(), sample.partner))
 
 
-def training_rows(table: Table, sample: Sample, partners: Array, columns: Array, live: Array) -> Array:
+def training_rows(
+    table: PaddedTable, sample: TrainingSet, partners: Array, columns: Array, live: Array
+) -> Array:
     """The training set (rows, width) in the chosen columns."""
     source = _cells(table, sample.source, columns, live)
     if sample.rare is None:
@@ -127,14 +130,14 @@ class Recipe:
         """Whether this built-in member is needed."""
         return self.learner in (member, "super")
 
-    def kernel(self, train: Array, sample: Sample, count: Array) -> tuple[Array, Array]:
+    def kernel(self, train: Array, sample: TrainingSet, count: Array) -> tuple[Array, Array]:
         """γ, and the kernel's logarithm between the anchors and the rows that the SVM is fitted to."""
         rows = len(train) if self.exact else SVM_ROWS
         train, weights = train[:rows], sample.weights[:rows]
         gamma = scale_gamma(train, weights, count)
         return gamma, rbf_exponents(train, gamma, weights > 0, rows if self.exact else LANDMARKS)
 
-    def solve(self, exponents: Array, sample: Sample) -> tuple[Array, Array]:
+    def solve(self, exponents: Array, sample: TrainingSet) -> tuple[Array, Array]:
         """The SVM's coefficients and intercept."""
         if self.exact:
             most = self.effort * dual_steps(len(sample.y))
@@ -148,7 +151,7 @@ class Recipe:
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class CrossValidation:
+class CrossValidation(Scorer):
     """The wrapper's `Scorer`.
 
     Attributes:
@@ -156,10 +159,10 @@ class CrossValidation:
         case_slots: how many of a fold's first slots may hold cases.
     """
 
-    table: Table
-    samples: Sample
-    held: Held
-    columns: Columns
+    table: PaddedTable
+    samples: TrainingSet
+    held: HeldOutRows
+    columns: ItemColumns
     recipe: Recipe
     case_slots: int = field(metadata={"static": True})
 
@@ -195,7 +198,7 @@ class CrossValidation:
 
 
 def _in_columns(
-    recipe: Recipe, width: int, table: Table, fold: tuple, columns: Array, live: Array
+    recipe: Recipe, width: int, table: PaddedTable, fold: tuple, columns: Array, live: Array
 ) -> dict[str, Any]:
     """The work on one fold whose cost depends on the width."""
     sample, partners, held = fold
@@ -218,7 +221,7 @@ def _in_columns(
 
 
 def _score_fold(
-    recipe: Recipe, widths: tuple[int, ...], table: Table, columns: Array, live: Array, fold: tuple
+    recipe: Recipe, widths: tuple[int, ...], table: PaddedTable, columns: Array, live: Array, fold: tuple
 ) -> Float[Array, "members slots"]:
     """Each member's scores of one fold's held-out rows. What no width affects is compiled once for all."""
     parts = at_narrowest(widths, live.sum(), partial(_in_columns, recipe), table, fold, columns, live)
@@ -282,7 +285,9 @@ def measure(
     return jnp.concatenate([areas, jnp.where(jnp.isnan(areas[0]), jnp.nan, rest)])
 
 
-def train(recipe: Recipe, table: Table, sample: Sample, columns: Array, live: Array) -> dict[str, Any]:
+def train(
+    recipe: Recipe, table: PaddedTable, sample: TrainingSet, columns: Array, live: Array
+) -> dict[str, Any]:
     """The training rows of one sample, and the parameters of each member fitted to them."""
     partners = find_partners(recipe.exact, table.X, sample, columns, live)
     rows = training_rows(table, sample, partners, columns, live)

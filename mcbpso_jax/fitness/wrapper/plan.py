@@ -26,7 +26,7 @@ ALL_PAIRS = 2**16
 PAIR_BLOCK = 16
 
 
-class Sample(NamedTuple):
+class TrainingSet(NamedTuple):
     """One training set, shuffled. Row i is `source` moved by `gap` toward a neighbour. Padding has weight 0.
 
     Attributes:
@@ -57,7 +57,7 @@ class Draw(NamedTuple):
     order: np.ndarray
 
 
-class Plan(NamedTuple):
+class FoldPlan(NamedTuple):
     """Each row's fold, each fold's training set, and the training set of the final model."""
 
     folds: np.ndarray
@@ -74,14 +74,14 @@ def _draw(y: np.ndarray, rows: np.ndarray, rare_class: bool, smote: bool, rng: n
     return Draw(rare, common[:kept], np.arange(added) % len(rare), rank, rng.random(added), order)
 
 
-def make_plan(problem: Problem, n_folds: int, smote: bool, seed: int) -> Plan:
+def plan_folds(problem: Problem, n_folds: int, smote: bool, seed: int) -> FoldPlan:
     """Draw the folds and samples. There are fewer folds if the rarer outcome cannot fill them."""
     y, folds = problem.y, inner_folds(problem.y, problem.groups, n_folds, seed)
     rng, rare_class = np.random.default_rng([seed, 1]), bool(y.mean() <= 0.5)
     draws = [
         _draw(y, np.flatnonzero(folds != fold), rare_class, smote, rng) for fold in range(folds.max() + 1)
     ]
-    return Plan(folds, draws, _draw(y, np.arange(len(y)), rare_class, smote, rng))
+    return FoldPlan(folds, draws, _draw(y, np.arange(len(y)), rare_class, smote, rng))
 
 
 def fill(values: np.ndarray, size: int, blank: int = 0) -> np.ndarray:
@@ -95,7 +95,7 @@ def blocks(rows: int) -> tuple[int, int]:
     return (1, padded(rows)) if rows <= BLOCK else (-(-padded(rows) // BLOCK), BLOCK)
 
 
-def pad_sample(problem: Problem, draw: Draw, rows: int, rare: int | None) -> Sample:
+def pad_sample(problem: Problem, draw: Draw, rows: int, rare: int | None) -> TrainingSet:
     """A draw as arrays with room for `rows` training rows, and `rare` rare ones if there is SMOTE."""
     real = np.concatenate([draw.rare, draw.common])
     source = np.concatenate([real, draw.rare[draw.place]])[draw.order]
@@ -105,7 +105,7 @@ def pad_sample(problem: Problem, draw: Draw, rows: int, rare: int | None) -> Sam
     def of_synthetic(values: np.ndarray) -> np.ndarray:
         return fill(np.pad(values, (len(real), 0))[draw.order], size)
 
-    return Sample(
+    return TrainingSet(
         source=fill(source, size),
         gap=of_synthetic(draw.gap),
         y=fill(problem.y[source], size),

@@ -1,8 +1,9 @@
-"""A score that is a weighted sum of a form's encoded columns."""
+"""Models whose score rests on a weighted sum of a form's encoded columns."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from mcbpso_jax.learners.models.base import Model
 from mcbpso_jax.learners.models.scales import LOGIT
@@ -30,3 +31,17 @@ class AdditiveModel(Model):
         for column, weight in zip(np.asarray(X).T, self.coef.astype(np.float64), strict=True):
             logits += weight * column
         return logits
+
+
+@dataclass(frozen=True)
+class LogisticModel(Model):
+    """sigmoid(X · coef + intercept)."""
+
+    kind = "logistic"
+    words = "a logistic regression"
+    additive = True
+    coef: np.ndarray
+    intercept: np.ndarray
+
+    def score(self, X: np.ndarray) -> np.ndarray:
+        return expit(np.sum(np.ascontiguousarray(X, np.float64) * self.coef, axis=1) + self.intercept)

@@ -1,21 +1,20 @@
 """The search for a scale's short forms: the balanced swarm on their correlation with the totals."""
 
 import dataclasses
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, cast
 
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
 from msgspec.structs import replace
 
-from mcbpso_jax import swarm
+from mcbpso_jax.fitness.objectives import MAXIMISE
 from mcbpso_jax.fitness.problem import Problem
-from mcbpso_jax.fitness.totals import FIT, SCORINGS, Scorer, measured
+from mcbpso_jax.fitness.scoring import Evaluator
+from mcbpso_jax.fitness.totals import FIT, SCORINGS, TotalsFit
 from mcbpso_jax.hardware.programs import call
 from mcbpso_jax.methods import front
-from mcbpso_jax.methods.base import Method, Phrases
+from mcbpso_jax.methods.base import Method
 from mcbpso_jax.methods.task import Task
 from mcbpso_jax.outcomes.scale.form import Line, ScaleForm
 from mcbpso_jax.outcomes.scale.reliability import LEAST_UNIQUENESS, correlations, covariances
@@ -26,7 +25,14 @@ from mcbpso_jax.swarm import Limits
 from mcbpso_jax.swarm.jobs import Job, padded_width
 from mcbpso_jax.swarm.optimizers.base import OPENING_ROUNDS
 
+# Steps of principal axis factoring.
 _STEPS = 8
+
+
+_TINY = 1e-24
+
+# Backward elimination takes a step for every item, so it is kept to scales of at most this many.
+MOST_FOR_BACKWARD = 128
 
 
 def smoothed(covariance: np.ndarray, rows: float) -> np.ndarray:
@@ -57,9 +63,6 @@ def _principal_axes(correlation: np.ndarray, factors: int) -> np.ndarray:
         axes /= np.sqrt(np.maximum((axes**2).sum(axis=1, keepdims=True) / (1 - LEAST_UNIQUENESS), 1))
         np.fill_diagonal(reduced, (axes**2).sum(axis=1))
     return axes @ axes.T
-
-
-_TINY = 1e-24
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,20 +109,22 @@ def _placing(keys: tuple[Key, ...], names: tuple[str, ...], width: int) -> np.nd
     return np.pad(placing, ((0, 0), (0, width - len(names)))).astype(float)
 
 
-class Fitter:
+class Fitter(Evaluator):
     """The `Evaluator` of a scale study, under its `ScaleSettings`."""
 
+    problem: ScaleProblem
+
     def __init__(self, problem: ScaleProblem, encoder: Encoder, limits: Limits, settings: Any) -> None:
-        self._problem, self._encoder, self._settings = problem, encoder, settings
+        self.problem, self._encoder, self._settings = problem, encoder, settings
         self._kind, self._most = (
             SCORINGS[settings.scoring],
             int(limits.max_items + (limits.questions == 0).sum()),
         )
         self._lines: dict[tuple[int, bytes], Line] = {}
 
-    def scorer(self, most: int | None = None) -> Scorer:
-        """The pure form, for masks that are padded as a search pads them."""
-        problem, totals = self._problem, self._problem.survey.scale.totals
+    def scorer(self, most_columns: int = 0) -> TotalsFit:
+        """The scorer, for masks that are padded as a search pads them."""
+        problem, totals = self.problem, self.problem.survey.scale.totals
         n, aims = len(problem.keys), self._settings.aims(tuple(range(len(totals))))
         covariance, cross, member = np.zeros((n, n)), np.zeros(n), np.zeros((n, len(aims)))
         for column, aim in enumerate(aims):
@@ -129,22 +134,17 @@ class Fitter:
         placing = _placing(problem.keys, self._encoder.names, padded_width(problem.n_items))
         arrays = placing.T @ covariance @ placing, cross @ placing, placing.T @ member
         # Forms of similar lengths share a compilation.
-        most = min(max(16, 2 ** (max(most or 0, self._most) - 1).bit_length()), placing.shape[1])
+        most = min(max(16, 2 ** (max(most_columns, self._most) - 1).bit_length()), placing.shape[1])
         return self._kind(*(array.astype(np.float32) for array in arrays), most)  # type: ignore[call-arg,arg-type]
-
-    def __call__(self, masks: np.ndarray) -> dict[str, np.ndarray]:
-        scorer = self.scorer(int(masks.sum(axis=1).max()))
-        wide = np.pad(masks, ((0, 0), (0, len(scorer.cross) - masks.shape[1])))
-        return {name: np.asarray(values) for name, values in call(measured, scorer, wide, lean=True).items()}
 
     def fit(self, mask: np.ndarray) -> ScaleForm:
         """The form of a subset."""
-        encoder, survey = self._encoder.select(mask), self._problem.survey
-        chosen = np.isin([key.item for key in self._problem.keys], encoder.names)
-        keys = {key.item: key for key, on in zip(self._problem.keys, chosen, strict=True) if on}
+        encoder, survey = self._encoder.select(mask), self.problem.survey
+        chosen = np.isin([key.item for key in self.problem.keys], encoder.names)
+        keys = {key.item: key for key, on in zip(self.problem.keys, chosen, strict=True) if on}
         lines = []
         for index, total in enumerate(survey.scale.totals):
-            own = np.flatnonzero(chosen & held_by(total, self._problem.keys))
+            own = np.flatnonzero(chosen & held_by(total, self.problem.keys))
             # The forms of a front mostly differ in one subscale.
             if (index, own.tobytes()) not in self._lines:
                 self._lines[index, own.tobytes()] = self._line(index, own)
@@ -161,7 +161,7 @@ class Fitter:
 
     def _moments(self, own: np.ndarray, index: int) -> tuple[np.ndarray, np.ndarray]:
         """The covariances of a total's items, and each one's with the total over that total's spread."""
-        problem, at = self._problem, len(self._problem.keys) + index
+        problem, at = self.problem, len(self.problem.keys) + index
         covariance = problem.covariance[np.ix_(own, own)]
         if problem.survey.scale.target is not None:
             return covariance, problem.covariance[own, at] / np.sqrt(max(problem.covariance[at, at], _TINY))
@@ -169,7 +169,7 @@ class Fitter:
         return covariance, covariance.sum(axis=1) / np.sqrt(max(covariance.sum(), _TINY))
 
     def _line(self, index: int, own: np.ndarray) -> Line:
-        problem, survey = self._problem, self._problem.survey
+        problem, survey = self.problem, self.problem.survey
         total, full = survey.scale.totals[index], survey.totals[:, index]
         keys = {problem.keys[i].item: problem.keys[i] for i in own}
         line = Line(total.name, {}, float(survey.shares @ full), 0.0, total.range)
@@ -214,10 +214,6 @@ def _best_cut(scores: np.ndarray, positive: np.ndarray, shares: np.ndarray) -> f
     return float(values[::-1][np.argmax(kappa[::-1])])
 
 
-# Backward elimination takes a step for every item, so it is kept to scales of at most this many.
-MOST_FOR_BACKWARD = 128
-
-
 def starts(fitter: Fitter, limits: Limits) -> np.ndarray | None:
     """Masks to start from, where the swarm's own opening, a forward selection, falls short.
 
@@ -230,7 +226,7 @@ def starts(fitter: Fitter, limits: Limits) -> np.ndarray | None:
     return _forward(fitter.scorer(), limits) if limits.max_items > OPENING_ROUNDS else None
 
 
-def _backward(scorer: Scorer, limits: Limits) -> np.ndarray:
+def _backward(scorer: TotalsFit, limits: Limits) -> np.ndarray:
     n, bits = len(limits.allowed), len(scorer.cross)
     masks = [np.ones(n, bool)]
     while (mask := masks[-1]).sum() > 1:
@@ -242,16 +238,17 @@ def _backward(scorer: Scorer, limits: Limits) -> np.ndarray:
         if not free.any():
             break
         without = np.pad(mask, (0, bits - n)) & ~np.eye(bits, dtype=bool)
-        fits = np.asarray(call(measured, scorer, without, lean=True)[FIT])[:n]
+        fits = scorer(without)[FIT][:n]
         masks.append(without[np.where(free, fits, -np.inf).argmax(), :n])
     return np.array(masks)
 
 
-def _forward(scorer: Scorer, limits: Limits) -> np.ndarray:
+def _forward(scorer: TotalsFit, limits: Limits) -> np.ndarray:
     """For forms that are longer than the opening has steps. Quotas are filled first."""
     n, masks, mask = len(limits.allowed), [], np.array(limits.required)
     while mask @ limits.questions < limits.max_items:
-        gains = np.asarray(call(_hint, scorer, np.pad(mask, (0, len(scorer.cross) - n))[None], lean=True))
+        wide = np.pad(mask, (0, len(scorer.cross) - n))[None]
+        gains = np.asarray(call(TotalsFit.marginal_gains, scorer, wide, lean=True))
         wanted = (
             ~mask if limits.quotas is None else ~mask & np.asarray(limits.quotas.wanted(jnp.asarray(mask)))
         )
@@ -260,36 +257,22 @@ def _forward(scorer: Scorer, limits: Limits) -> np.ndarray:
     return np.array(masks)
 
 
-def _hint(scorer: Scorer, masks: Array) -> Array:
-    return scorer.hint(masks)
-
-
 class ScaleMethod(Method[Any]):
     """Its options are `ScaleSettings`."""
 
     name = "scale"
-    defaults: ClassVar = {"n_particles": 64, "n_iterations": 30}
-    measures = (FIT,)
+    measures: ClassVar = {FIT: MAXIMISE}
     ranks_by_own_objective = False
     steering_rows = 256
 
-    def default_objectives(self, options: Any) -> tuple[str, ...]:
-        return "items", "redundancy" if options.costs is None else "cost", FIT
-
     def evaluator(self, task: Task) -> Fitter:
         return Fitter(cast(ScaleProblem, task.problem), task.encoder, task.limits, task.options)
-
-    def optimizer(self, options: Any) -> swarm.Balanced:
-        return swarm.Balanced()
 
     def jobs(self, task: Task, evaluator: Fitter) -> list[Job]:
         return [
             dataclasses.replace(job, start=starts(evaluator, task.limits))
             for job in super().jobs(task, evaluator)
         ]
-
-    def shortlist(self, names: Any, losses: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        return front.shortlist(names, losses, lengths)
 
     def recommend(self, task: Task, loss: np.ndarray, burden: np.ndarray) -> int:
         candidates = front.non_dominated(np.stack([burden, loss], axis=1))
@@ -300,11 +283,4 @@ class ScaleMethod(Method[Any]):
         return (
             f"The {'shortest' if options.costs is None else 'cheapest'} form whose correlation in the search "
             f"reaches {options.min_correlation:g}, or else the one with the highest."
-        )
-
-    def describe(self, settings: Mapping[str, Any], words: Phrases) -> str:
-        return (
-            f"A multi-objective binary particle swarm with local search ({words.particles}, "
-            f"{words.iterations}) "
-            f"traded off {words.aims}."
         )

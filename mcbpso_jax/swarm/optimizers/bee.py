@@ -16,12 +16,12 @@ from jaxtyping import Array, Bool, Int, PRNGKeyArray
 from mcbpso_jax.swarm.archive import Archive
 from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.limits import Limits
-from mcbpso_jax.swarm.optimizers.base import Losses, Masks
-from mcbpso_jax.swarm.population import (
-    Scored,
-    Tastes,
+from mcbpso_jax.swarm.optimizers.base import Losses, Masks, Optimizer
+from mcbpso_jax.swarm.optimizers.population import (
+    Scalarisation,
+    ScoredMasks,
     draw_below,
-    draw_tastes,
+    draw_scalarisation,
     nothing_scored,
     or_start,
     sparse_masks,
@@ -39,8 +39,8 @@ class Colony(NamedTuple):
         visited, item: each bee's source in this round, and the bit that it changed.
     """
 
-    sources: Scored
-    tastes: Tastes
+    sources: ScoredMasks
+    scalarisation: Scalarisation
     failures: Int[Array, " sources"]
     visited: Int[Array, " particles"]
     item: Int[Array, " particles"]
@@ -55,11 +55,13 @@ def forage(
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Bee:
+class Bee(Optimizer):
     """Bees change one bit of a source and keep it if it is better. Onlookers favour the better sources.
 
+        x <- x XOR φ(x XOR x_k) in one random bit, where k is another source and φ is NOT half of the time
+
     Binary: the move is made of logical operations, so it has no transfer function.
-    Multi-objective: each source has a taste, by which its changes are judged and it is compared with others.
+    Multi-objective: each source has its own weights, which judge its changes and compare it with others.
     Employed bees and onlookers fly in the same round, so that they are scored as one batch.
 
     Attributes:
@@ -73,12 +75,12 @@ class Bee:
     def init(self, key: PRNGKeyArray, limits: Limits, n_particles: int, n_objectives: int) -> Colony:
         n, none = -(-n_particles // 2), jnp.zeros(n_particles, jnp.int32)
         sources = nothing_scored(n, limits, n_objectives)
-        return Colony(sources, draw_tastes(key, n, n_objectives), none[:n], none, none)
+        return Colony(sources, draw_scalarisation(key, n, n_objectives), none[:n], none, none)
 
     def ask(self, key: PRNGKeyArray, state: Colony, archive: Archive, limits: Limits) -> tuple[Masks, Colony]:
-        sources, tastes = state.sources, state.tastes.scaled_to(archive)
+        sources, scalarisation = state.sources, state.scalarisation.scaled_to(archive)
         n, shape = len(state.failures), state.visited.shape
-        appeal = jnp.cumsum(LEAST_APPEAL + (1 - LEAST_APPEAL) * tastes.standing(sources.losses))
+        appeal = jnp.cumsum(LEAST_APPEAL + (1 - LEAST_APPEAL) * scalarisation.standing(sources.losses))
         watched = jnp.searchsorted(appeal[:-1], uniform(derive(key, 1), (shape[0] - n,)) * appeal[-1])
         # In the first round the bees' masks rise in length, and each source takes the better of two.
         visited = jnp.concatenate([jnp.arange(n), watched])
@@ -91,19 +93,19 @@ class Bee:
         spent = state.failures >= self.limit
         masks = jnp.where(spent[visited, None], sparse_masks(derive(key, 5), n, limits)[visited], masks)
         sources = sources._replace(losses=jnp.where(spent[:, None], jnp.inf, sources.losses))
-        colony = Colony(sources, tastes, state.failures, visited, item)
+        colony = Colony(sources, scalarisation, state.failures, visited, item)
         return or_start(derive(key, 0), masks, archive, limits), colony
 
     def keep(self, state: Colony) -> Int[Array, " particles"]:
         return state.item
 
     def tell(self, state: Colony, masks: Masks, losses: Losses) -> Colony:
-        tastes, visited, n, bees = state.tastes, state.visited, len(state.failures), len(masks)
-        value = tastes._replace(weights=tastes.weights[visited]).judge(losses)
+        scalarisation, visited, n, bees = state.scalarisation, state.visited, len(state.failures), len(masks)
+        value = scalarisation._replace(weights=scalarisation.weights[visited]).scalarise(losses)
         best = jax.ops.segment_min(value, visited, n)
         finder = jax.ops.segment_max(jnp.where(value == best[visited], jnp.arange(bees), 0), visited, n)
-        better = best < tastes.judge(state.sources.losses)
+        better = best < scalarisation.scalarise(state.sources.losses)
         return state._replace(
-            sources=state.sources.replaced(better, Scored(masks, losses).take(finder)),
+            sources=state.sources.replaced(better, ScoredMasks(masks, losses).take(finder)),
             failures=jnp.where(better, 0, state.failures + jnp.bincount(visited, length=n)),
         )

@@ -11,31 +11,39 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from mcbpso_jax.swarm.archive import Archive
 from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.limits import Limits
-from mcbpso_jax.swarm.optimizers.base import Losses, Masks
-from mcbpso_jax.swarm.population import Scored, Tastes, draw_tastes, nothing_scored, or_start, seen_by
-from mcbpso_jax.swarm.transfer import Transfer, draw_bits, steep
+from mcbpso_jax.swarm.optimizers.base import Losses, Masks, Optimizer
+from mcbpso_jax.swarm.optimizers.motion import Transfer, draw_bits, steep
+from mcbpso_jax.swarm.optimizers.population import (
+    Scalarisation,
+    ScoredMasks,
+    draw_scalarisation,
+    nothing_scored,
+    or_start,
+    seen_by,
+)
 
 
 class Fireflies(NamedTuple):
-    now: Scored
-    tastes: Tastes
+    now: ScoredMasks
+    scalarisation: Scalarisation
     rounds: Int[Array, ""]
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Firefly:
+class Firefly(Optimizer):
     """Each firefly moves towards every brighter one in turn, the more the nearer it is.
 
         x <- x + β0 exp(-γ r²) (x_j - x) + α (u - 1/2)
 
     Binary: the moves are made in the unit cube, and the transfer function takes their sum to bits. The random
     term is added once a round, so the brightest firefly moves by it alone.
-    Multi-objective: a firefly judges brightness by its own taste.
+    Multi-objective: a firefly judges brightness by its own scalarisation weights.
 
     Attributes:
         attraction, absorption, noise: β0, γ and α.
         cooling: multiplies α in each round.
+        transfer: turns the round's step into the chance of a 1.
     """
 
     attraction: ArrayLike = 1.0
@@ -53,14 +61,14 @@ class Firefly:
 
     def init(self, key: PRNGKeyArray, limits: Limits, n_particles: int, n_objectives: int) -> Fireflies:
         now = nothing_scored(n_particles, limits, n_objectives)
-        return Fireflies(now, draw_tastes(key, n_particles, n_objectives), jnp.int32(0))
+        return Fireflies(now, draw_scalarisation(key, n_particles, n_objectives), jnp.int32(0))
 
     def ask(
         self, key: PRNGKeyArray, state: Fireflies, archive: Archive, limits: Limits
     ) -> tuple[Masks, Fireflies]:
-        (position, losses), tastes = state.now, state.tastes.scaled_to(archive)
+        (position, losses), scalarisation = state.now, state.scalarisation.scaled_to(archive)
         seen = seen_by(len(position))
-        brighter = tastes.judge(losses[seen]) < tastes.judge(losses)[:, None]
+        brighter = scalarisation.scalarise(losses[seen]) < scalarisation.scalarise(losses)[:, None]
 
         def visit(turn: Array, place: Array) -> Array:
             return jnp.where(brighter[:, turn, None], self.approach(place, position[seen[:, turn]]), place)
@@ -72,4 +80,4 @@ class Firefly:
         return or_start(derive(key, 0), masks, archive, limits), state
 
     def tell(self, state: Fireflies, masks: Masks, losses: Losses) -> Fireflies:
-        return state._replace(now=Scored(masks, losses), rounds=state.rounds + 1)
+        return state._replace(now=ScoredMasks(masks, losses), rounds=state.rounds + 1)

@@ -15,17 +15,17 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 from mcbpso_jax.swarm.archive import Archive
 from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.limits import Limits
-from mcbpso_jax.swarm.optimizers.base import Losses, Masks
-from mcbpso_jax.swarm.population import (
-    Scored,
-    Tastes,
+from mcbpso_jax.swarm.optimizers.base import Losses, Masks, Optimizer
+from mcbpso_jax.swarm.optimizers.motion import Transfer, draw_bits, steep
+from mcbpso_jax.swarm.optimizers.population import (
+    Scalarisation,
+    ScoredMasks,
     distances,
-    draw_tastes,
+    draw_scalarisation,
     nothing_scored,
     or_start,
     seen_by,
 )
-from mcbpso_jax.swarm.transfer import Transfer, draw_bits, steep
 
 
 class Glow(NamedTuple):
@@ -38,14 +38,14 @@ class Glow(NamedTuple):
 
 class Worms(NamedTuple):
     glow: Glow
-    now: Scored
-    tastes: Tastes
+    now: ScoredMasks
+    scalarisation: Scalarisation
     started: Bool[Array, ""]
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Glowworm:
+class Glowworm(Optimizer):
     """Each worm steps towards a brighter one nearby, and widens or narrows what it counts as near.
 
         l <- (1 - ρ) l + γ J
@@ -53,10 +53,11 @@ class Glowworm:
         r <- clip(r + β (n_t - neighbours), 0, the cube's diagonal)
 
     Binary: worms move in the unit cube from their first masks, and the transfer function draws a mask there.
-    Multi-objective: J is the share of the worms it sees that its mask is at least as good as, by its taste.
+    Multi-objective: J is the share of the worms it sees that it is at least as good as, by its own weights.
 
     Attributes:
         decay, gain, step, adaptation, neighbours, luciferin: ρ, γ, s, β, n_t and the first l.
+        transfer: turns the way from a worm's last mask to its place into the chance of a 1.
     """
 
     decay: ArrayLike = 0.4
@@ -84,10 +85,10 @@ class Glowworm:
     def init(self, key: PRNGKeyArray, limits: Limits, n_particles: int, n_objectives: int) -> Worms:
         now, each = nothing_scored(n_particles, limits, n_objectives), jnp.ones(n_particles)
         glow = Glow(jnp.zeros(now.masks.shape), each * self.luciferin, jnp.sqrt(limits.n_items) * each)
-        return Worms(glow, now, draw_tastes(key, n_particles, n_objectives), jnp.bool_(False))
+        return Worms(glow, now, draw_scalarisation(key, n_particles, n_objectives), jnp.bool_(False))
 
     def ask(self, key: PRNGKeyArray, state: Worms, archive: Archive, limits: Limits) -> tuple[Masks, Worms]:
-        position, worth = state.now.masks, state.tastes.scaled_to(archive).standing(state.now.losses)
+        position, worth = state.now.masks, state.scalarisation.scaled_to(archive).standing(state.now.losses)
         glow = self.crawl(state.glow, worth, uniform(derive(key, 1), worth.shape), jnp.sqrt(limits.n_items))
         masks = draw_bits(derive(key, 2), self.transfer, glow.place - position, position)
         state = state._replace(glow=glow, started=archive.entries.live[0])
@@ -95,4 +96,4 @@ class Glowworm:
 
     def tell(self, state: Worms, masks: Masks, losses: Losses) -> Worms:
         glow = state.glow._replace(place=jnp.where(state.started, state.glow.place, masks))
-        return state._replace(glow=glow, now=Scored(masks, losses))
+        return state._replace(glow=glow, now=ScoredMasks(masks, losses))

@@ -13,8 +13,8 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from mcbpso_jax.swarm.archive import Archive
 from mcbpso_jax.swarm.limits import Limits
-from mcbpso_jax.swarm.motion import Motion, move, spread_velocities
-from mcbpso_jax.swarm.optimizers.base import Losses, Masks
+from mcbpso_jax.swarm.optimizers.base import Losses, Masks, Optimizer
+from mcbpso_jax.swarm.optimizers.motion import Motion, move, spread_velocities
 
 SWARMS = 4
 # Sums of the same errors in another order differ in the last bits, and must still tie.
@@ -33,7 +33,7 @@ class Swarms(NamedTuple):
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Independent:
+class Independent(Optimizer):
     """Swarms that never hear of each other, each Kennedy and Eberhart's binary PSO on the last objective.
 
         v <- clip(w v + c1 r1 (best - x) + c2 r2 (leader - x), -limit, limit)

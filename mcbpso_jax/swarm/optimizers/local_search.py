@@ -11,16 +11,17 @@ from mcbpso_jax.hardware.shaping import first_true
 from mcbpso_jax.swarm.archive import Archive
 from mcbpso_jax.swarm.draws import uniform
 from mcbpso_jax.swarm.limits import Limits
-from mcbpso_jax.swarm.optimizers.base import Losses, Masks
+from mcbpso_jax.swarm.optimizers.base import Losses, Masks, Optimizer
 
 Flipped = Int[Array, " particles"]
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class LocalSearch:
-    """Tries every such move if there are enough particles, and otherwise a systematic sample of them.
+class LocalSearch(Optimizer):
+    """Pareto local search: each particle takes a member of the front, and adds or drops one item.
 
+    It tries every such move if there are enough particles, and otherwise a systematic sample of them.
     Repair turns an addition that breaks a limit into a swap. Of members with equal objectives, one is used.
     """
 

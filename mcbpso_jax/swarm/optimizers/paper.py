@@ -15,11 +15,18 @@ from jaxtyping import Array, Int, PRNGKeyArray
 from mcbpso_jax.swarm.archive import Archive, Entries
 from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.limits import Limits
-from mcbpso_jax.swarm.motion import PUBLISHED, Motion, move, spread_velocities
-from mcbpso_jax.swarm.optimizers.base import Losses, Masks
+from mcbpso_jax.swarm.optimizers.base import Losses, Masks, Optimizer
+from mcbpso_jax.swarm.optimizers.motion import (
+    PUBLISHED,
+    Motion,
+    Particles,
+    Transfer,
+    move,
+    s_shaped,
+    spread_velocities,
+    unscored,
+)
 from mcbpso_jax.swarm.pareto import crowding_distance
-from mcbpso_jax.swarm.particles import Particles, unscored
-from mcbpso_jax.swarm.transfer import Transfer, s_shaped
 
 
 def leader_pool(entries: Entries, literal_crowding: ArrayLike) -> tuple[Int[Array, " slots"], Int[Array, ""]]:
@@ -39,13 +46,14 @@ def leader_pool(entries: Entries, literal_crowding: ArrayLike) -> tuple[Int[Arra
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Paper:
+class Paper(Optimizer):
     """Each particle follows its own best and a leader drawn from the archive's least crowded members.
 
         v <- clip(w v + c1 r1 (best - x) + c2 r2 (leader - x), -limit, limit)
         x <- 1 with probability sigmoid(v), then flipped with probability 1 / items
 
     Attributes:
+        motion: w, c1, c2 and the limit.
         literal_crowding: draw leaders from the most crowded members, as the paper's wording has it.
         transfer: takes the sigmoid's place once the first positions are drawn.
     """

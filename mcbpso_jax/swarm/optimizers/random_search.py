@@ -10,13 +10,13 @@ from jaxtyping import Array, PRNGKeyArray
 from mcbpso_jax.swarm.archive import Archive
 from mcbpso_jax.swarm.draws import derive
 from mcbpso_jax.swarm.limits import Limits
-from mcbpso_jax.swarm.optimizers.base import Losses, Masks
-from mcbpso_jax.swarm.population import sparse_masks
+from mcbpso_jax.swarm.optimizers.base import Losses, Masks, Optimizer
+from mcbpso_jax.swarm.optimizers.population import sparse_masks
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class RandomSearch:
+class RandomSearch(Optimizer):
     """Every round draws new masks as the other optimisers draw their first. Only the archive remembers.
 
     Their lengths are spread over those allowed, so it is a stronger rival than a coin for each item.

@@ -15,16 +15,16 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from mcbpso_jax.swarm.archive import Archive
 from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.limits import Limits
-from mcbpso_jax.swarm.optimizers.base import Losses, Masks
-from mcbpso_jax.swarm.population import Tastes, draw_tastes, or_start
-from mcbpso_jax.swarm.transfer import Transfer, draw_bits, steep
+from mcbpso_jax.swarm.optimizers.base import Losses, Masks, Optimizer
+from mcbpso_jax.swarm.optimizers.motion import Transfer, draw_bits, steep
+from mcbpso_jax.swarm.optimizers.population import Scalarisation, draw_scalarisation, or_start
 
 LEADERS = 3
 
 
 class Pack(NamedTuple):
     position: Bool[Array, "particles items"]
-    tastes: Tastes
+    scalarisation: Scalarisation
     rounds: Int[Array, ""]
 
 
@@ -41,14 +41,17 @@ def encircle(
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Wolf:
+class Wolf(Optimizer):
     """Each wolf closes in on three leaders, in a circle that shrinks as `a` falls from 2 to 0.
 
+        x <- the mean over the leaders of leader - a (2 r1 - 1) |2 r2 leader - x|
+
     Binary: as in the source, a bit is 1 with probability sigmoid(10 (x - 1/2)) of where the wolf lands.
-    Multi-objective: a wolf's alpha, beta and delta are the archive's three best members by its own taste.
+    Multi-objective: a wolf's alpha, beta and delta are the archive's three best members by its own weights.
 
     Attributes:
         rounds: over which `a` falls. The driver sets it to the length of the search.
+        transfer: turns the step into the chance of a 1.
     """
 
     rounds: ArrayLike = 70.0
@@ -61,10 +64,10 @@ class Wolf:
 
     def init(self, key: PRNGKeyArray, limits: Limits, n_particles: int, n_objectives: int) -> Pack:
         nowhere = jnp.zeros((n_particles, len(limits.allowed)), bool)
-        return Pack(nowhere, draw_tastes(key, n_particles, n_objectives), jnp.int32(0))
+        return Pack(nowhere, draw_scalarisation(key, n_particles, n_objectives), jnp.int32(0))
 
     def ask(self, key: PRNGKeyArray, state: Pack, archive: Archive, limits: Limits) -> tuple[Masks, Pack]:
-        leaders = archive.masks[state.tastes.scaled_to(archive).favourites(archive, LEADERS).T]
+        leaders = archive.masks[state.scalarisation.scaled_to(archive).best_slots(archive, LEADERS).T]
         a = 2 * jnp.maximum(1 - state.rounds / self.rounds, 0)
         r1, r2 = (uniform(derive(key, number), leaders.shape) for number in (1, 2))
         step = encircle(state.position, leaders, a, r1, r2) - state.position

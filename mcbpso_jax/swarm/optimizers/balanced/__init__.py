@@ -15,14 +15,21 @@ from mcbpso_jax.swarm.archive import Archive
 from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.limits import Limits
 from mcbpso_jax.swarm.memory import fingerprint
-from mcbpso_jax.swarm.motion import Motion, spread_densities, update_velocity
 from mcbpso_jax.swarm.optimizers.balanced import polish
-from mcbpso_jax.swarm.optimizers.balanced.gains import Gains, learn, no_gains
-from mcbpso_jax.swarm.optimizers.balanced.neighbours import choose_moves, without
-from mcbpso_jax.swarm.optimizers.balanced.scouts import Scouting, send_scouts
-from mcbpso_jax.swarm.optimizers.balanced.tried import empty_filter, recalled, remember
-from mcbpso_jax.swarm.optimizers.base import Losses, Masks
-from mcbpso_jax.swarm.particles import Particles, unscored
+from mcbpso_jax.swarm.optimizers.balanced.moves import (
+    Gains,
+    Scouting,
+    choose_moves,
+    empty_filter,
+    learn,
+    no_gains,
+    recalled,
+    remember,
+    send_scouts,
+    without,
+)
+from mcbpso_jax.swarm.optimizers.base import OPENING_ROUNDS, Losses, Masks, Optimizer
+from mcbpso_jax.swarm.optimizers.motion import Motion, Particles, spread_densities, unscored, update_velocity
 
 DAMPED = Motion(inertia=0.5)
 # The share of particles that follow their velocity whenever it leads somewhere new. The others step.
@@ -57,7 +64,7 @@ class Experience(NamedTuple):
     scouting: Scouting
 
 
-State = tuple[Particles, Experience]
+BalancedState = tuple[Particles, Experience]
 
 
 def fly(position: Masks, velocity: Array, draw: Array, n_items: Array) -> Masks:
@@ -69,17 +76,27 @@ def fly(position: Masks, velocity: Array, draw: Array, n_items: Array) -> Masks:
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Balanced:
-    """Each particle flies, or steps from a member of the archive. One that can do neither starts afresh.
+class Balanced(Optimizer):
+    """A binary swarm with local search, whose moves neither drift in length nor repeat. `guided` uses it.
 
-    Given a hint, it opens with forward selection, and then gives some particles' places to `polish`.
+    An eighth of the particles fly: they update v as `Motion` says, and a bit then takes the sign of v with
+    probability 0.6 |tanh v|. The others add, drop or swap one item of a member of the archive, drawn by the
+    marginal gains seen so far. A particle with nothing new to try starts afresh.
+
+    Given a hint, it opens with forward selection, and then extends a few members in each round by their most
+    promising items. Its archive also keeps the best subset of each length, even a dominated one.
+
+    Attributes:
+        motion: the flying particles' constants.
     """
 
     motion: Motion = DAMPED
     keeps_lengths: ClassVar[bool] = True
+    uses_hint: ClassVar[bool] = True
+    opening_rounds: ClassVar[int] = OPENING_ROUNDS
     title: ClassVar[str] = "a multi-objective binary particle swarm with local search"
 
-    def init(self, key: PRNGKeyArray, limits: Limits, n_particles: int, n_objectives: int) -> State:
+    def init(self, key: PRNGKeyArray, limits: Limits, n_particles: int, n_objectives: int) -> BalancedState:
         n, none = len(limits.allowed), jnp.zeros(n_particles, jnp.int32)
         attempts = Attempts(jnp.zeros((n_particles, 2), jnp.uint32), none, none, none, jnp.zeros(n_particles))
         scouting = Scouting(jnp.full(n, -1), jnp.zeros(n, bool), jnp.float32(0))
@@ -88,17 +105,17 @@ class Balanced:
         )
         return unscored(jnp.zeros((n_particles, n)), n_objectives), experience
 
-    def bases(self, key: PRNGKeyArray, state: State, archive: Archive, limits: Limits) -> Array:
+    def bases(self, key: PRNGKeyArray, state: BalancedState, archive: Archive, limits: Limits) -> Array:
         return polish.bases(key, state[1].forward, archive, limits)
 
     def ask(
         self,
         key: PRNGKeyArray,
-        state: State,
+        state: BalancedState,
         archive: Archive,
         limits: Limits,
         hinted: tuple[Array, Array] | None = None,
-    ) -> tuple[Masks, State]:
+    ) -> tuple[Masks, BalancedState]:
         particles, (tried, gains, _, forward, scouting) = state
         n_particles, n = shape = particles.position.shape
         moves = choose_moves(derive(key, 0), n_particles, archive, gains, tried, limits)
@@ -138,13 +155,13 @@ class Balanced:
         particles = particles._replace(position=masks, velocity=velocity)
         return masks, (particles, Experience(tried, gains, attempts, forward, scouting))
 
-    def keep(self, state: State) -> Int[Array, " particles"]:
+    def keep(self, state: BalancedState) -> Int[Array, " particles"]:
         return state[1].attempts.added
 
-    def opening(self, state: State) -> Bool[Array, ""]:
+    def opening(self, state: BalancedState) -> Bool[Array, ""]:
         return state[1].forward.open
 
-    def tell(self, state: State, masks: Masks, losses: Losses) -> State:
+    def tell(self, state: BalancedState, masks: Masks, losses: Losses) -> BalancedState:
         """Remember what was tried, and what the plain additions and removals gained."""
         particles, (tried, gains, attempts, forward, scouting) = state
         n, loss = masks.shape[1], losses[:, -1]

@@ -1,4 +1,4 @@
-"""Local search that follows a hint: the fitness's estimate of what adding each item to a mask would gain.
+"""Local search that follows a hint: the fitness's estimate of each item's marginal gain for a mask.
 
 Random moves need about as many evaluations as there are items to meet a given one. A hint points at it at
 once. The search opens with forward selection, a step a round. After that, each round extends a few members
@@ -15,8 +15,7 @@ from mcbpso_jax.swarm.archive import Archive
 from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.limits import Limits
 from mcbpso_jax.swarm.memory import fingerprint
-from mcbpso_jax.swarm.optimizers.balanced.neighbours import appeal, draw_from, without
-from mcbpso_jax.swarm.optimizers.balanced.tried import recalled
+from mcbpso_jax.swarm.optimizers.balanced.moves import appeal, draw_from, recalled, without
 from mcbpso_jax.swarm.optimizers.base import OPENING_ROUNDS, Masks
 from mcbpso_jax.swarm.repair import groups_opened, within
 
@@ -55,7 +54,7 @@ def bases(
 
 def follow(
     bases: Bool[Array, "bases items"],
-    promise: Float[Array, "bases items"],
+    gains: Float[Array, "bases items"],
     masks: Masks,
     forward: Forward,
     tried: Bool[Array, " cells"],
@@ -66,7 +65,7 @@ def follow(
     A round of forward selection takes every place, with repeats, which cost no evaluation.
     """
     n_particles, n = masks.shape
-    grown, legal = jax.vmap(_grow, (0, 0, None))(bases, promise, limits)
+    grown, legal = jax.vmap(_grow, (0, 0, None))(bases, gains, limits)
     depth, place = legal.shape[1], jnp.arange(n_particles)
     opening = forward.open & (forward.rounds < OPENING_ROUNDS) & legal[0].any()
 
@@ -103,7 +102,7 @@ def advance(forward: Forward, asked: Masks, masks: Masks, loss: Float[Array, " p
 
 
 def _grow(
-    mask: Bool[Array, " items"], promise: Float[Array, " items"], limits: Limits
+    mask: Bool[Array, " items"], gains: Float[Array, " items"], limits: Limits
 ) -> tuple[Bool[Array, "depth items"], Bool[Array, " depth"]]:
     """The mask with each of the most promising items and its gates, best first, and which of those fit."""
 
@@ -123,9 +122,9 @@ def _grow(
         fits &= limits.quotas.wanted(mask)
     # Under a budget, an item is as promising as its gain for the room that it takes.
     extra = cost - jnp.where(mask, limits.cost >> 8, 0).sum()
-    promise /= 1 + limits.max_items * (extra / jnp.maximum(limits.budget >> 8, 1))
+    gains /= 1 + limits.max_items * (extra / jnp.maximum(limits.budget >> 8, 1))
     least = jnp.finfo(jnp.float32).min
-    rank = jnp.where(fits, jnp.where(promise > least, promise, least), -jnp.inf)
+    rank = jnp.where(fits, jnp.where(gains > least, gains, least), -jnp.inf)
     items = jax.lax.top_k(rank, min(DEPTH, len(mask)))[1]
     added = items[:, None] == jnp.arange(len(mask))
     grown = mask | added.at[:, limits.gate].max(added[:, limits.follower])

@@ -1,8 +1,12 @@
-"""Masks dealt among devices, and any number of masks through a few compiled sizes."""
+"""What measures subsets, and how any number of masks reach it: in a few compiled sizes, dealt among devices.
 
+A new kind of outcome brings a `Scorer`, and an `Evaluator` that makes it for some rows and fits their forms.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +16,7 @@ from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array, Bool
 
 from mcbpso_jax.fitness.devices import AXIS
+from mcbpso_jax.fitness.problem import Problem
 from mcbpso_jax.hardware.processes import check_agreement
 from mcbpso_jax.hardware.programs import call
 from mcbpso_jax.hardware.shaping import on_accelerator
@@ -22,6 +27,70 @@ Scoring = Callable[[Any, Array, Array], Any]
 # A CPU spends no time on the masks that pad a batch, so one size serves it. An accelerator scores them all.
 CPU_BATCHES = (256,)
 ACCELERATOR_BATCHES = (1, 32, 256, 2048)
+
+
+class Scorer(ABC):
+    """Gives named measures of subsets. Unless it says otherwise it is a pytree, and `measure` is pure JAX.
+
+    Attributes:
+        traceable: false for one in plain Python.
+        marginal_gains: None, or a method from a few masks to each item's marginal gain, (masks, items).
+    """
+
+    traceable: ClassVar[bool] = True
+    marginal_gains: ClassVar[Any] = None
+
+    @abstractmethod
+    def measure(self, masks: Any, wanted: Any) -> dict[str, Any]:
+        """Each measure (n,) of bool masks (n, bits), in its natural direction.
+
+        Masks may be padded with bits that are never set. The measures of one that is not `wanted` are
+        ignored, so it may be skipped. A "specificity" among them is the fitness's merit.
+        """
+
+    @property
+    def lean(self) -> bool:
+        """Whether it may be compiled with the light CPU options, which a user's own code may not."""
+        return True
+
+    def bytes_per_subset(self, width: int | None = None) -> int:
+        """The working memory of one subset of this many columns, by default the most; 0 if it is slight."""
+        return 0
+
+    def __call__(self, masks: np.ndarray) -> dict[str, np.ndarray]:
+        """`measure` from the host, for any number of masks."""
+        if not self.traceable:
+            return self.measure(masks, np.ones(len(masks), bool))
+        return in_batches(None, type(self).measure, self, masks, lean=self.lean)
+
+
+@dataclass(frozen=True)
+class HostScorer(Scorer):
+    """A plain Python function from masks to named measures."""
+
+    function: Callable[[np.ndarray], dict[str, np.ndarray]]
+    traceable: ClassVar[bool] = False
+
+    def measure(self, masks: Any, wanted: Any) -> dict[str, Any]:
+        return self.function(masks)
+
+
+class Evaluator(ABC):
+    """What a method learns from a problem's rows: the scorer of their subsets, and any subset's model."""
+
+    problem: Problem
+
+    @abstractmethod
+    def scorer(self, most_columns: int) -> Scorer:
+        """The scorer of subsets with at most this many columns."""
+
+    @abstractmethod
+    def fit(self, mask: np.ndarray) -> Any:
+        """The subset's model, fitted on all the problem's rows."""
+
+    def __call__(self, masks: np.ndarray) -> dict[str, np.ndarray]:
+        """The scorer's measures, each (subsets,), of any bool masks (subsets, items)."""
+        return self.scorer(self.problem.most_columns(masks))(masks)
 
 
 def dealt(

@@ -1,4 +1,4 @@
-"""The guide: a Bayesian logistic regression and boosted trees on all items, mixed on the logit scale."""
+"""The guide: a reference model of all items, which mixes a Bayesian logistic regression and boosted trees."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +7,8 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import logit, softmax
 
-from mcbpso_jax.fitness.guide.evidence import effective_weights, log_loss
+from mcbpso_jax.fitness.guide.evidence import effective_weights, log_loss, one_thread
 from mcbpso_jax.fitness.guide.regression import fit_regression
-from mcbpso_jax.fitness.guide.threads import one_thread
 from mcbpso_jax.fitness.guide.trees import Boosted, Trees, TreeTask, fit_trees
 from mcbpso_jax.fitness.problem import Problem
 from mcbpso_jax.learners.models.additive import AdditiveModel
@@ -22,7 +21,7 @@ USUAL_SHARE, SHARE_SPREAD = 0.5, 0.125
 
 @dataclass(frozen=True)
 class Guide:
-    """A model of all items. `trees` is None if no item has a column, and has `tree_share` of the logit."""
+    """The reference model. `trees` has `tree_share` of the logit, and is None if no item has a column."""
 
     regression: AdditiveModel
     trees: Trees | None

@@ -1,0 +1,100 @@
+"""What a comparison found, as tables. Its page is drawn from this alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from mcbpso_jax.compare import statistics
+from mcbpso_jax.compare.baseline import Speed
+from mcbpso_jax.compare.rules import Rules
+from mcbpso_jax.outcomes.screening.settings import Settings
+
+
+@dataclass(frozen=True)
+class TableSizes:
+    """The table, and the rows of it that were searched and held out."""
+
+    items: int
+    rows: int
+    cases: int
+    held_out_rows: int
+    held_out_cases: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Standings:
+    """Optimisers side by side. Only the columns named `held_out_…` say how forms do on new people.
+
+    Attributes:
+        runs: a row for each optimiser and seed, with its indicators and its recommended form.
+        progress: the same runs' indicators at rising counts of evaluations.
+        fronts: a row for each subset of each run's front, with its objectives in their natural direction.
+        rules: with the `evaluations` filled in. `patience` is the one that the runs had.
+        burden: the column of `fronts` that performance is traded against, "items" or "cost".
+        light: the burden within which the forms of `held_out_pauc_light` were chosen.
+        speed: beside pymoo and scikit-learn, if that was timed.
+    """
+
+    runs: pd.DataFrame
+    progress: pd.DataFrame
+    fronts: pd.DataFrame
+    settings: Settings
+    rules: Rules
+    patience: int | None
+    split: TableSizes
+    burden: str
+    light: float
+    device: str
+    speed: Speed | None = None
+    remarks: tuple[str, ...] = ()
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row for each optimiser, best first: its mean rank, and means over the seeds.
+
+        A column that ends in `_se` is a standard error, and `overlap` is how alike the seeds' forms are.
+        """
+        groups, spread = self.runs.drop(columns="seed").groupby("optimizer"), {}
+        for name in ("hypervolume", "held_out_pauc"):
+            if name in self.runs:
+                spread[f"{name}_se"] = groups[name].sem()
+        table = groups.mean(numeric_only=True).assign(
+            **spread, overlap=groups["form"].agg(statistics.overlap)
+        )
+        table.insert(0, "rank", statistics.mean_ranks(self._volumes))
+        return table.sort_values(["rank", "hypervolume"], ascending=[True, False])
+
+    @cached_property
+    def tests(self) -> pd.DataFrame:
+        """Each pair's difference in hypervolume, with a test paired by seed and corrected for all pairs."""
+        return statistics.paired_tests(self._volumes[self.summary.index])
+
+    def beaten_by(self, optimizer: str) -> list[str]:
+        """The optimisers whose hypervolume is lower than this one's, beyond chance."""
+        clear = self.tests[self.tests["p_holm"] < statistics.LEVEL]
+        won = np.where(clear["difference"] > 0, clear["optimizer"], clear["other"])
+        lost = np.where(clear["difference"] > 0, clear["other"], clear["optimizer"])
+        return lost[won == optimizer].tolist()
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know in order not to misread the tables."""
+        notes, due = list(self.remarks), self.rules.evaluations
+        short = self.runs[self.runs["evaluations"] < due].groupby("optimizer")["evaluations"].min()
+        if len(short):
+            named = ", ".join(f"{name} (as few as {least:,})" for name, least in short.items())
+            cause = "stopped improving or " if self.patience else ""
+            notes.append(f"Some runs {cause}ran out of new subsets to propose before {due:,}: {named}.")
+        seeds, needed = len(self._volumes), statistics.seeds_needed(len(self.summary))
+        if seeds < needed and len(self.summary) > 1:
+            notes.append(f"The tests need {needed} seeds or more to tell any of these optimisers apart.")
+        return notes
+
+    @property
+    def _volumes(self) -> pd.DataFrame:
+        return self.runs.pivot(index="seed", columns="optimizer", values="hypervolume")
+
+    def __repr__(self) -> str:
+        return "\n".join([self.summary.round(4).to_string(), *self.notes])
