@@ -9,7 +9,7 @@ from mcbpso_jax.survey.items import BLANK, NOT_ASKED, Item, Responses
 from mcbpso_jax.survey.loading.inspection import Inspection, inspect_table
 from mcbpso_jax.survey.loading.labelled import Labelled, load_labelled
 from mcbpso_jax.survey.loading.load import load_survey, survey_from_arrays
-from mcbpso_jax.survey.logic.where import matches, rule_verdicts
+from mcbpso_jax.survey.logic.row_rules import matches, rule_verdicts
 from mcbpso_jax.survey.names import Names, join_names, split_names
 from mcbpso_jax.survey.notes import Note
 from mcbpso_jax.survey.reading import Reading

@@ -43,7 +43,9 @@ class Responses(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Item(Convertible):
-    """One question: a bit of a particle, a line of a form.
+    """One question, with its possible answers and how to read them. A form is a set of items.
+
+    Items come from `Survey.items` or a form's `encoder.items`. To change one, describe it in a codebook.
 
     Attributes:
         name: the column's name, or the `part_of` that its parts share.
@@ -67,7 +69,7 @@ class Item(Convertible):
         pooled: whether the study had rare words here, which it did not keep. Any word that the item lacks is
             then "other", or the number that it carries.
         usual: how the answers on the scale were spread when the item was read, as (number or response code,
-            share of answers up to it): at a number's deciles, or at each code. Empty in the first format.
+            share of answers up to it): at a number's deciles, or at each code. May be empty.
     """
 
     name: str

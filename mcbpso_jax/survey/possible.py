@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcbpso_jax.survey.cells import text_of
-from mcbpso_jax.survey.codebook.codes import BEYOND
+from mcbpso_jax.survey.codebook.invalid_values import BEYOND
 from mcbpso_jax.survey.items import Item
 
 # The range goes beyond each end of the study's by that range, or by this many times its outermost tenth.

@@ -10,7 +10,7 @@ import numpy as np
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.structs import Convertible
 from mcbpso_jax.survey.cells import Cells, key, number_of, text_of
-from mcbpso_jax.survey.codebook.entry import Codebook, Entry
+from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.codebook.write_ins import own_words, with_other
 from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.items import OTHER
@@ -48,7 +48,7 @@ class Bands(Convertible):
 
     def _answers(self, table: Table) -> tuple[Cells, Entry]:
         column = table.names.find(self.column, "the form's subgroups")
-        entry = table.codebook.get(column, Entry())
+        entry = table.entry(column)
         missing, answers = (*self.missing, *(entry.missing or ())), [answer for answer, _ in self.named]
         return table.cells(column).answers(missing, answers), entry
 
@@ -86,8 +86,8 @@ def _quartiles(cells: Cells) -> list[float]:
     return [cut for cut in quartiles if cut > cells.numbers[0]] or [cells.numbers[1]]
 
 
-def _fit(table: Table, name: str, entry: Entry, cuts: list[float], option: str) -> Bands:
-    cells = table.cells(name)
+def _fit(table: Table, name: str, cuts: list[float], option: str) -> Bands:
+    cells, entry = table.cells(name), table.entry(name)
     if words := own_words(name, cells.answers(entry.missing or (), entry.levels or ()), entry, table.people):
         cells = with_other(cells, words)
     missing, labels = entry.missing or (), entry.value_labels or {}
@@ -126,7 +126,7 @@ def _request(request: str, table: Table, option: str) -> tuple[str, list[float]]
 
 
 def fit_bands(
-    table: Table, codebook: Codebook, subgroups: Sequence[str], floor_within: str | None
+    table: Table, subgroups: Sequence[str], floor_within: str | None
 ) -> tuple[dict[str, Bands], Bands | None]:
     """The bands of each column that is asked for, and among them those of `floor_within`.
 
@@ -140,7 +140,7 @@ def fit_bands(
         if cuts and stated.setdefault(name, cuts) != cuts:
             raise InputError(f"{name} is cut into subgroups in two different ways. Give its cuts once.")
         if cuts or name not in found:
-            found[name] = _fit(table, name, codebook.get(name, Entry()), cuts, option)
+            found[name] = _fit(table, name, cuts, option)
     return found, found[name] if floor_within else None
 
 

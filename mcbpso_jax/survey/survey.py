@@ -5,26 +5,25 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from mcbpso_jax.survey.cells import key
 from mcbpso_jax.survey.expressions.nodes import Rule
 from mcbpso_jax.survey.items import Item, Responses
-from mcbpso_jax.survey.names import Names
-from mcbpso_jax.survey.notes import Note, listing
+from mcbpso_jax.survey.leakage import REPRODUCES, Withheld
+from mcbpso_jax.survey.notes import Note
 from mcbpso_jax.survey.reading import Reading
 from mcbpso_jax.survey.subgroups import Bands
 from mcbpso_jax.survey.target import Target
 
 # The reason in `Survey.set_aside` for a column that the user excluded.
 EXCLUDED = "excluded"
-REPRODUCES = "reproduces the outcome"
 
 
 @dataclass(frozen=True)
-class Proposal:
+class SkipProposal:
     """A rule for `asked_if`, and the share of the item's blanks that it explains.
 
     It is not `usable` where its gate is excluded or would close a cycle with the declared rules.
@@ -39,22 +38,17 @@ class Proposal:
 type Contents = tuple[str, np.ndarray, tuple[np.ndarray, list[str]] | None]
 
 
-class Withheld(NamedTuple):
-    """A survey's items before any was set aside for reproducing the outcome, and how well those do so."""
-
-    items: tuple[Item, ...]
-    needs: list[tuple[int, ...]]
-    questions: np.ndarray
-    agreement: dict[str, float]
-
-
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Survey:
     """Candidate items, everyone's responses and outcomes, and the survey's design.
 
+    It comes from `load_survey`, and `select`, `run_study` and `Encoder.fit` take it. `responses(column)`
+    gives the answers, and `take(rows)` some of the people. It is never changed in place.
+
     Attributes:
         items: the candidates, in the file's order.
         y: bool (rows,), true for a case.
+        outcome: the outcome's name, and the values that mean a case and a non-case.
         weights: positive (rows,) as the file has them, or None.
         groups: int (rows,), distinct across strata, or None.
         strata: int (rows,), or None.
@@ -62,8 +56,10 @@ class Survey:
         floor_bands: the bands of `Reading.floor_within`, whose rows are in `subgroups`, or None.
         versus: float (rows,), the verdict of `Reading.versus`: 1, 0, or NaN where it cannot be told.
         where: the rule that the rows meet, spelled so that it holds on a file without a codebook.
+        reading: the options by which the table was read.
+        notes: what was set aside, assumed or found odd in reading.
         set_aside: why each other column is not a candidate.
-        flow: the rows left after each step of reading.
+        flow: each step of reading, with the number of rows that it left.
         needs: per item, all the items that choosing it brings along: gates, their gates, and sources.
         questions: per item, how many questions it adds to a form.
         scales: the codebook's `scale` of each item that has one.
@@ -92,7 +88,7 @@ class Survey:
     flow: list[tuple[str, int]] = field(default_factory=list)
     scales: dict[str, str] = field(default_factory=dict)
     silent: Mapping[str, tuple[int, ...]] = field(default_factory=dict, repr=False)
-    proposals: Mapping[str, Proposal] = field(default_factory=dict, repr=False)
+    proposals: Mapping[str, SkipProposal] = field(default_factory=dict, repr=False)
     withheld: Withheld | None = field(default=None, repr=False)
     # Shared by every `take` of one survey, which only picks rows of it.
     stored: Mapping[str, Responses] = field(repr=False)
@@ -142,32 +138,15 @@ class Survey:
         """The survey without the items that reproduce the outcome, unless the required ones need them."""
         if self.withheld is None:
             return self
-        items, needs, questions, agreement = self.withheld
-        whole = replace(self, items=items, needs=needs, questions=questions)
-        wanted = Names(whole.names).rejoined(list(required))
-        kept = {need for i, name in enumerate(whole.names) if name in wanted for need in (i, *needs[i])}
-        gone = {i: name for i, name in enumerate(whole.names) if name in agreement and i not in kept}
-        reasons = {
-            whole.names[i]: f"it needs {gone[need]}, which reproduces the outcome"
-            for i in range(len(items))
-            for need in needs[i]
-            if need in gone
-        } | dict.fromkeys(gone.values(), REPRODUCES)
+        items, needs, questions, _ = self.withheld
+        reasons, warnings = self.withheld.unless(required)
         every = {name for item in items for name in (item.name, *item.sources)}
         set_aside = {name: reason for name, reason in self.set_aside.items() if name not in every}
         for item in (item for item in items if item.name in reasons):
             set_aside |= dict.fromkeys((item.name, *item.sources), reasons[item.name])
-        found = listing(f"{name} (it agrees in {agreement[name]:.1%} of rows)" for name in gone.values())
-        followers = listing(name for name in reasons if name not in gone.values())
-        text = (
-            f"Set aside, as each reproduces the outcome, which may have been computed from it: {found}. "
-            + f"What depends on that goes too: {followers}. " * bool(followers)
-            + "To keep one, require it (--require, or required_items in Python)."
-        )
-        notes = [note for note in self.notes if note.kind != REPRODUCES]
-        notes += [Note(REPRODUCES, text, warning=True)] if gone else []
-        survey = whole.only([name for name in whole.names if name not in reasons])
-        return replace(survey, set_aside=set_aside, notes=tuple(notes))
+        notes = (*(note for note in self.notes if note.kind != REPRODUCES), *warnings)
+        whole = replace(self, items=items, needs=needs, questions=questions, set_aside=set_aside, notes=notes)
+        return whole.only([name for name in whole.names if name not in reasons])
 
     def contents(self) -> Iterator[Contents]:
         """Each column that a study reads, in terms that do not depend on the file's format or order."""

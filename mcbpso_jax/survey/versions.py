@@ -1,16 +1,13 @@
-"""The versions of the rules by which a table is read. A saved result reads its table by its own.
+"""The reading rules of each version.
 
-Earlier versions stay as they are, since a result must find the very answers that it was made from. Before the
-third, nothing `guards` a study: rare words, undeclared codes and copies of the outcome are ordinary answers.
-The first differs in two more ways:
-
-- It knows only the two platforms below.
-- It takes cells at face value. Where `interprets` is asked, it skips codes labelled as no answer, scales
-  of numbers, wild cells, lists of ticks in one cell, and repeated people.
+A saved result must find the very answers that it was made from, so it reads its own table, and new people, by
+the rules of the version that made it. Only `reading_rules` knows what a version number means. To change how
+tables are read, add a rule, turn it off for the earlier versions, and raise `LATEST`.
 """
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from mcbpso_jax.survey import platforms
 from mcbpso_jax.survey.cells import text_of
@@ -18,7 +15,7 @@ from mcbpso_jax.survey.codebook.entry import Codebook, Entry
 from mcbpso_jax.survey.platforms.base import Header, Platform, Rows
 from mcbpso_jax.survey.platforms.qualtrics import NOTE
 
-FIRST, GUARDED, LATEST = 1, 3, 3
+FIRST, LATEST = 1, 3
 
 _QUALTRICS_OWN = re.compile(
     r"StartDate|EndDate|Status|IPAddress|Progress|Duration \(in seconds\)|Finished|RecordedDate|ResponseId"
@@ -26,6 +23,65 @@ _QUALTRICS_OWN = re.compile(
     r"|DistributionChannel|UserLanguage",
     re.IGNORECASE,
 )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingRules:
+    """What reading does beyond taking cells at face value. A new study does it all.
+
+    Attributes:
+        platforms: those whose exports are recognised.
+        platform_types_win: what a platform says of a column overrides the file's own metadata.
+        finds_non_answers: codes that are labelled "Refused" and the like are off the scale.
+        infers_scales: a few whole numbers in a row, or answers that carry a number, are ordinal.
+        splits_lists: cells that list ticked choices become a tick-box for each choice.
+        blanks_wild_cells: a single value far from all others is no answer.
+        groups_people: rows that share an identifier, or are copies, are kept together.
+        pools_rare_words: words that few people gave become the answer "other".
+        blanks_undeclared_codes: values such as 99 beside 1 to 5 are no answer.
+        names_identify_people: a column of people's names is an identifier.
+        copies_join_groups: copied rows are kept together even across the user's groups.
+        numbers_groups_by_row: groups are numbered as the rows meet them, and not by their sorted codes.
+    """
+
+    platforms: Sequence[Platform]
+    platform_types_win: bool = True
+    finds_non_answers: bool = True
+    infers_scales: bool = True
+    splits_lists: bool = True
+    blanks_wild_cells: bool = True
+    groups_people: bool = True
+    pools_rare_words: bool = True
+    blanks_undeclared_codes: bool = True
+    names_identify_people: bool = True
+    copies_join_groups: bool = True
+    numbers_groups_by_row: bool = True
+
+
+def reading_rules(version: int) -> ReadingRules:
+    """The rules that a saved version number stands for."""
+    rules = ReadingRules(platforms=platforms.PLATFORMS)
+    if version < 3:
+        rules = replace(
+            rules,
+            pools_rare_words=False,
+            blanks_undeclared_codes=False,
+            names_identify_people=False,
+            copies_join_groups=False,
+            numbers_groups_by_row=False,
+        )
+    if version < 2:
+        rules = replace(
+            rules,
+            platforms=(_FirstQualtrics(), _FirstRedcap()),
+            platform_types_win=False,
+            finds_non_answers=False,
+            infers_scales=False,
+            splits_lists=False,
+            blanks_wild_cells=False,
+            groups_people=False,
+        )
+    return rules
 
 
 class _FirstQualtrics(Platform):
@@ -51,16 +107,6 @@ class _FirstRedcap(Platform):
         return entries | dict.fromkeys(own if "record_id" in boxes else (), Entry(type="metadata"))
 
 
-def platforms_of(version: int) -> Sequence[Platform]:
-    """The platforms whose exports a version knows."""
-    return (_FirstQualtrics(), _FirstRedcap()) if version == FIRST else platforms.PLATFORMS
-
-
-def interprets(version: int) -> bool:
-    """Whether a version looks past the face value of cells and rows."""
-    return version != FIRST
-
-
 def guards(version: int) -> bool:
-    """Whether a version pools rare words, blanks undeclared codes and sets copies of the outcome aside."""
-    return version >= GUARDED
+    """Only export.py asks this. It should ask `reading_rules(version).pools_rare_words`."""
+    return reading_rules(version).pools_rare_words

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from mcbpso_jax.survey import Encoder, Responses, load_survey
-from mcbpso_jax.survey.encoding import bends
+from mcbpso_jax.survey.encoding.columns import knot_quantiles
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(
@@ -60,4 +60,4 @@ def test_a_wild_number_leaves_everyone_elses_columns_nearly_as_they_were():
 
 
 def test_a_table_of_many_numbers_gets_fewer_knots():
-    assert [len(bends.knot_quantiles(n)) for n in (128, 129, 512, 513)] == [9, 5, 3, 0]
+    assert [len(knot_quantiles(n)) for n in (128, 129, 512, 513)] == [9, 5, 3, 0]

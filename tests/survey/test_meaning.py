@@ -8,6 +8,8 @@ import pytest
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey import Encoder, Reading, Target, load_survey, subgroup_order, survey_from_arrays
+from mcbpso_jax.survey.loading import load
+from mcbpso_jax.survey.loading.design import eligible
 from tests.survey.samples import answers, book, item, noted, people, survey_of
 
 
@@ -225,3 +227,18 @@ def test_arrays_of_any_size():
     rising = pd.DataFrame({"id": np.arange(50.0)}, index=np.arange(50) // 2)
     survey = survey_from_arrays(rising, np.arange(50) % 2, weights=np.arange(50), groups=list("ab") * 25)
     assert (survey.names, survey.rows[0], survey.groups[:2].tolist()) == (("id",), 1, [0, 1])
+
+
+def test_a_numeric_outcome_loads_by_the_shared_steps():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"age": rng.integers(10, 80, 90), "bmi": rng.normal(25, 3, 90), "w": [0, 1, 2] * 30})
+    frame.loc[:9, "bmi"] = np.nan
+    reading = Reading(where="age >= 18", weights="w")
+
+    cohort = eligible(*load.open_table(frame, reading, "bmi"), reading)
+    known = ~cohort.cells("bmi").blank
+    survey = load.survey_of(cohort.with_outcome(known), reading, load.OutcomeColumns(column="bmi"))
+
+    assert survey.names == ("age",) and survey.set_aside == {"bmi": "the outcome", "w": "the weights"}
+    np.testing.assert_array_equal(survey.rows, frame.query("age >= 18 and w > 0").dropna().index)
+    np.testing.assert_array_equal(survey.weights, frame.w[survey.rows])

@@ -1,31 +1,30 @@
-"""From a table and its codebook to a `ScaleSurvey`."""
+"""From a table and its codebook to a scale's items, the points of their answers, and its totals."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
+from msgspec import structs
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.options import ESTIMATE, NAMES, Options, documented, option
-from mcbpso_jax.outcomes.scale.keys import make_keys, refusal, unscorable
 from mcbpso_jax.outcomes.scale.survey import ScaleSurvey
-from mcbpso_jax.outcomes.scale.totals import FULL_SHARE, WHOLE, Scale
-from mcbpso_jax.survey import Data, Note, Reading, Survey, Table, rule_columns
-from mcbpso_jax.survey.cells import key
+from mcbpso_jax.outcomes.scale.totals import FULL_SHARE, WHOLE, WIDEST_RATING, Key, Scale
+from mcbpso_jax.survey import Data, Item, Note, Reading, Responses, Survey, Table, rule_columns
+from mcbpso_jax.survey.cells import carried_number, key, number_of, text_of
 from mcbpso_jax.survey.codebook.entry import Codebook, Entry
 from mcbpso_jax.survey.codebook.infer import infer_item
 from mcbpso_jax.survey.codebook.scales import is_non_answer, scale_order
-from mcbpso_jax.survey.loading import design
+from mcbpso_jax.survey.items import OTHER
 from mcbpso_jax.survey.loading.candidates import Candidates, find_candidates
-from mcbpso_jax.survey.loading.load import open_table, read_survey
+from mcbpso_jax.survey.loading.design import Cohort, eligible
+from mcbpso_jax.survey.loading.load import OutcomeColumns, float_columns, open_table, survey_of
 from mcbpso_jax.survey.logic.skips import reached
 from mcbpso_jax.survey.notes import count, listing, quoted
 
-_NOT_OF_IT = "not an item of the scale"
-
-
 FEWEST_ROWS = 5
 TO_REPRODUCE = "What to reproduce"
+_NOT_OF_IT = "not an item of the scale"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,110 +73,105 @@ def read_scale(
     # In so few rows the items would be set aside as constant, which hides the cause.
     if len(table.frame) < FEWEST_ROWS:
         raise InputError(f"Too few rows: found n_samples = {len(table.frame)}, and {FEWEST_ROWS} are needed.")
+    table = replace(table, codebook=codebook)
     target = None if target is None else table.names.find(target, "--target")
     scales, outside = (
         [names] if isinstance(names, str) else list(names or ()) for names in (scales, outside)
     )
     outside = [table.names.find(name, "--outside") for name in table.names.rejoined(outside)]
-    members, notes = listed_scales(table, codebook, reading, target, scales), []
-    listed = bool(members)
-    if not listed:
-        members = _every_column(table, codebook, reading, target, outside)
+    listed, notes = _listed_scales(table, reading, target, scales), []
+    members = listed or _every_column(table, reading, target, outside)
     if not listed and target is None:
         text = f"No codebook names a `scale`, so these columns make one: {listing(members, 30)}."
         notes.append(Note("one scale", text, warning=True))
 
-    codebook = codebook | {name: _as_number(table, name, codebook.get(name, Entry())) for name in members}
-    needed = gates_of(members, table, codebook)
+    table = replace(table, codebook=table.codebook | {name: _as_number(table, name) for name in members})
+    needed = _gates_of(members, table)
     others = {name: _NOT_OF_IT for name in table.frame.columns if name not in needed}
-    survey = read_survey(
-        table,
-        codebook,
-        None,
-        replace(reading, exclude=(*reading.exclude, *others), blanks="fill"),
-        outcomes=[target] if target else (),
-    )
+    survey = _survey_without(others, table, reading, target)
     kept = table.take(survey.rows)
-    found = _read_members(kept, codebook, members, others)
-    undirected = None if target is not None and not listed else False
-    directions = {name: codebook[name].reversed for name in members}
-    directions = {name: undirected if said is None else said for name, said in directions.items()}
-    keys, assumed = make_keys(found.leaves, found.responses, members, directions)
+    found = _read_members(kept, members, others)
+    # Where no codebook makes the scale, the target decides which way up an item is scored.
+    unstated = None if target is not None and not listed else False
+    directions = {n: unstated if (said := table.entry(n).reversed) is None else said for n in members}
+    keys, assumed = _make_keys(found.leaves, found.responses, members, directions)
     if not survey.items:
         raise InputError(f"No item of the scale is left to choose from: {listing(members)} are set aside.")
     if unaskable := [name for name in members if name not in survey.names]:
         notes.append(Note("in total only", f"In the totals, but on no form: {listing(unaskable)}."))
 
     scale = Scale(keys, target)
-    values = None if target is None else numbers_in(kept, codebook, target, "--target")
-    reasons = others | ({} if target is None else {target: "the target"})
+    values = None if target is None else numbers_in(kept, kept.codebook, target, "--target")
+    totals = scale.full_totals(found.responses.__getitem__, values)
+    correlates = {name: numbers_in(kept, kept.codebook, name, "--outside") for name in outside}
+    totalled = keep_totalled(replace(Cohort.of(kept), flow=tuple(survey.flow)), totals, scale)
     survey = replace(
         survey,
         reading=reading,
         stored=found.responses | dict(survey.stored),
         scales={name: members[name] for name in survey.names if name in members},
-        set_aside=survey.set_aside | reasons,
-        notes=(*notes, *survey.notes, *assumed),
+        set_aside=survey.set_aside | others | ({} if target is None else {target: "the target"}),
+        flow=list(totalled.flow),
+        notes=(*notes, *survey.notes, *assumed, *totalled.notes),
     )
-    whole = ScaleSurvey(
+    return ScaleSurvey(
         **{field.name: getattr(survey, field.name) for field in fields(Survey)},
         scale=scale,
         columns=found.leaves,
-        totals=scale.full_totals(found.responses.__getitem__, values),
-        outside={name: numbers_in(kept, codebook, name, "--outside") for name in outside},
+        totals=totals,
+        outside=correlates,
         chosen_scales=tuple(scales),
-    )
-    return _with_totals(whole)
+    ).take(totalled.rows)
 
 
-def keep_totalled(sample: design.Sample, totals: np.ndarray, scale: Scale) -> design.Sample:
+def keep_totalled(cohort: Cohort, totals: np.ndarray, scale: Scale) -> Cohort:
     """The rows that have every total, or the target."""
     known = ~np.isnan(totals).any(axis=1)
     if scale.target is not None:
-        return sample.keep(known, f"with {scale.target}", f"without {scale.target}")
-    return sample.keep(known, "with every total", f"that answered under {FULL_SHARE:.0%} of a scale's items")
+        return cohort.keep(known, f"with {scale.target}", f"without {scale.target}")
+    return cohort.keep(known, "with every total", f"that answered under {FULL_SHARE:.0%} of a scale's items")
 
 
-def _with_totals(survey: ScaleSurvey) -> ScaleSurvey:
-    everyone = design.Sample(np.arange(len(survey.y)), tuple(survey.flow), survey.notes)
-    sample = keep_totalled(everyone, survey.totals, survey.scale)
-    return replace(survey.take(sample.rows), flow=list(sample.flow), notes=sample.notes)
+def _survey_without(
+    columns: Iterable[str], table: Table, reading: Reading, target: str | None, measured: Collection[str] = ()
+) -> Survey:
+    """The survey of the table's other columns. No blank predicts a total."""
+    reading = replace(reading, exclude=(*reading.exclude, *columns), blanks="fill")
+    outcome = OutcomeColumns(excluded=[target] if target else ())
+    return survey_of(eligible(table, table.codebook, reading), reading, outcome, measured=measured)
 
 
-def _as_number(table: Table, name: str, entry: Entry) -> Entry:
+def _as_number(table: Table, name: str) -> Entry:
     """An item whose levels are not listed holds numbers, even if the sample shows only one or two of them."""
+    entry = table.entry(name)
     described = entry.type not in (None, "", "ordinal", "binary") or entry.levels or entry.value_labels
     numbers = table.cells(name).answers(entry.missing or ()).numbers
     return entry if described or not len(numbers) else replace(entry, type="numeric")
 
 
 def _every_column(
-    table: Table, codebook: Codebook, reading: Reading, target: str | None, outside: Sequence[str]
+    table: Table, reading: Reading, target: str | None, outside: Sequence[str]
 ) -> dict[str, str]:
     """Every question as an item of one scale. For a target, those that cannot be added up are left out."""
-    apart = (*reading.exclude, *outside, *([] if target is None else [target]))
-    floats = {name for name, dtype in table.frame.dtypes.items() if dtype.kind == "f"}
-    survey = read_survey(table, codebook, None, replace(reading, exclude=apart, blanks="fill"), None, floats)
+    apart = outside if target is None else (*outside, target)
+    survey = _survey_without(apart, table, reading, target, float_columns(table))
     names = [
         item.name
         for item in survey.items
         if not item.parts
-        and (
-            target is None
-            or not unscorable(item, survey.responses(item.name), codebook.get(item.name, Entry()))
-        )
+        and (target is None or not _unscorable(item, survey.responses(item.name), table.entry(item.name)))
     ]
     if len(names) < (2 if target is None else 1):
         raise InputError(f"Too few columns can be added up to a scale: {listing(names) or 'none'}.")
     return dict.fromkeys(names, WHOLE)
 
 
-def _read_members(
-    table: Table, codebook: Codebook, members: Mapping[str, str], others: Mapping[str, str]
-) -> Candidates:
+def _read_members(table: Table, members: Mapping[str, str], others: Mapping[str, str]) -> Candidates:
     """Every item of the scale, with those that no form may ask and those that nobody's answers vary on."""
-    askable = {name: replace(e, role=None) if e.role == "never ask" else e for name, e in codebook.items()}
-    found = find_candidates(table, askable, others, "fill")
+    askable = {
+        name: replace(e, role=None) if e.role == "never ask" else e for name, e in table.codebook.items()
+    }
+    found = find_candidates(replace(table, codebook=askable), others, "fill")
     for name, scale in members.items():
         entry, reason = askable[name], found.set_aside.get(name)
         if reason == "constant":
@@ -186,18 +180,18 @@ def _read_members(
             found.leaves[name] = infer_item(name, answers, replace(entry, asked_if=None), blanks=False)[0]
             found.responses[name] = found.leaves[name].respond(cells)[0]
         elif reason is not None:
-            raise refusal(name, scale, f"it is set aside ({reason})")
-        if reason := unscorable(found.leaves[name], found.responses[name], entry):
-            raise refusal(name, scale, reason)
+            raise _refusal(name, scale, f"it is set aside ({reason})")
+        if reason := _unscorable(found.leaves[name], found.responses[name], entry):
+            raise _refusal(name, scale, reason)
     return found
 
 
-def listed_scales(
-    table: Table, codebook: Codebook, reading: Reading, target: str | None, chosen: Sequence[str]
+def _listed_scales(
+    table: Table, reading: Reading, target: str | None, chosen: Sequence[str]
 ) -> dict[str, str]:
     """The scale of each column that has one, in the table's order. Empty if the codebook need name none."""
     scales: dict[str, list[str]] = {}
-    for name, entry in codebook.items():
+    for name, entry in table.codebook.items():
         if entry.scale and name != target:
             scales.setdefault(entry.scale, []).append(name)
     # A codebook may describe more than one table, and a scale that is wholly excluded is not wanted.
@@ -214,12 +208,12 @@ def listed_scales(
             "The codebook puts no column of the table into a scale. Give it a column `scale` that names "
             "each item's scale or subscale, or name a column to reproduce with --target."
         )
-    _check(scales, table, codebook)
+    _check_scales(scales, table)
     owner = {name: scale for scale, names in scales.items() for name in names}
     return {name: owner[name] for name in table.frame.columns if name in owner}
 
 
-def _check(scales: dict[str, list[str]], table: Table, codebook: Codebook) -> None:
+def _check_scales(scales: dict[str, list[str]], table: Table) -> None:
     spelled: dict[str, str] = {}
     for scale, names in scales.items():
         if (other := spelled.setdefault(key(scale), scale)) != scale:
@@ -231,17 +225,17 @@ def _check(scales: dict[str, list[str]], table: Table, codebook: Codebook) -> No
                 f"The scale {scale} has only one item, {names[0]}, so it cannot be shortened. Correct that "
                 "item's `scale` in the codebook, or leave it empty."
             )
-        if parts := [name for name in names if codebook[name].part_of]:
+        if parts := [name for name in names if table.entry(name).part_of]:
             raise InputError(f"{parts[0]} is in the scale {scale}, so it cannot also be `part_of` an item.")
     if WHOLE in spelled and len(scales) > 1:
         raise InputError(f"{quoted(WHOLE)} names the sum of the subscales. Give that subscale another name.")
 
 
-def gates_of(names: Iterable[str], table: Table, codebook: Codebook) -> set[str]:
+def _gates_of(names: Iterable[str], table: Table) -> set[str]:
     """These columns, and all that decide whether they are asked."""
     gates = {
         name: [table.names.find(gate, f"the asked_if of {name}") for gate in rule_columns(entry.asked_if)]
-        for name, entry in codebook.items()
+        for name, entry in table.codebook.items()
         if entry.asked_if and name in table.frame.columns
     }
     return reached(names, gates)
@@ -263,3 +257,85 @@ def numbers_in(table: Table, codebook: Codebook, name: str, option: str) -> np.n
             "under `missing`, or list the column's answers in order under `levels`."
         )
     return np.select([cells.among([level]) for level in order], np.arange(len(order), dtype=float), np.nan)
+
+
+def _unscorable(item: Item, responses: Responses, entry: Entry) -> str | None:
+    """Why an item's answers cannot be added up, or None if they can."""
+    if item.type == "nominal":
+        return f"its answers ({listing(map(quoted, item.levels), 5)}) have no known order"
+    declared = {key(answer) for answer in (*(entry.off_scale or ()), *entry.unusable)}
+    for code, answer in enumerate(item.off_scale, item.n_scale):
+        rows = int((responses.code == code).sum())
+        if rows and key(answer) not in declared and not is_non_answer(item.label_of(answer)):
+            held = "words" if item.pooled and key(answer) == OTHER else quoted(answer)
+            return f"it holds {held} in {count(rows, 'row')}, which its scale does not have"
+    return None
+
+
+def _refusal(name: str, scale: str, reason: str) -> InputError:
+    """The error for an item that cannot be scored."""
+    return InputError(
+        f"{name} cannot count towards the scale {scale}: {reason}. In the codebook, list its answers "
+        "in order under `levels`, and any that mean no answer under `missing`, or leave its `scale` empty."
+    )
+
+
+def _make_keys(
+    items: Mapping[str, Item],
+    responses: Mapping[str, Responses],
+    scales: Mapping[str, str],
+    directions: Mapping[str, bool | None],
+) -> tuple[tuple[Key, ...], list[Note]]:
+    """The key of each item that `scales` names, and what was assumed in making them."""
+    keys, counted = {}, []
+    for name, scale in scales.items():
+        code, number = responses[name]
+        values = () if number is not None else _numbers(items[name])
+        if values is None:
+            values = tuple(map(float, range(len(items[name].levels))))
+            counted += [name] * (len(values) > 2)
+        seen = values if number is None else number[code == 0]
+        keys[name] = Key(
+            name,
+            scale,
+            values,
+            float(np.min(seen)),
+            float(np.max(seen)),
+            not np.mod(seen, 1).any(),
+            directions[name],
+        )
+    for scale in dict.fromkeys(scales.values()):
+        numeric = [one for one in keys.values() if one.scale == scale and not one.values]
+        if numeric and all(one.whole for one in numeric):
+            low, high = min(one.low for one in numeric), max(one.high for one in numeric)
+            if high - low <= WIDEST_RATING:
+                keys |= {one.item: structs.replace(one, low=low, high=high) for one in numeric}
+    return tuple(keys.values()), _assumptions(keys, counted)
+
+
+def _numbers(item: Item) -> tuple[float, ...] | None:
+    """The numbers that an item's levels are or carry, if they all do."""
+    if item.tick:
+        return 0.0, 1.0
+    numbers = [number_of(level) for level in item.levels]
+    if None in numbers:
+        numbers = [(carried_number(level) or [None])[0] for level in item.levels]
+    return None if None in numbers else tuple(float(number or 0) for number in numbers)
+
+
+def _assumptions(keys: Mapping[str, Key], counted: list[str]) -> list[Note]:
+    turned: dict[float, list[str]] = {}
+    for one in keys.values():
+        if one.reversed:
+            turned.setdefault(one.low + one.high, []).append(one.item)
+    notes = [
+        Note("reversed", f"Reversed as {text_of(ends)} minus the answer: {listing(names, 12)}.")
+        for ends, names in turned.items()
+    ]
+    if counted:
+        text = (
+            f"The answers to {listing(counted)} are words, and score 0, 1, 2 and so on, in their order. For "
+            "other points, give `levels` such as 1=Never;2=Sometimes in the codebook."
+        )
+        notes.append(Note("worded answers", text))
+    return notes

@@ -1,4 +1,4 @@
-"""Worded answer scales whose order needs no codebook."""
+"""Stock wording: answer scales whose order needs no codebook, and phrases that mean no answer."""
 
 import re
 from collections.abc import Sequence

@@ -10,9 +10,16 @@ import numpy as np
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.structs import Convertible
 from mcbpso_jax.survey.encoding import scoring
-from mcbpso_jax.survey.encoding.bends import knot_quantiles, with_ramps
-from mcbpso_jax.survey.encoding.columns import Column, categories, fit_columns, fit_edges, neutral
-from mcbpso_jax.survey.encoding.shifts import shift_notes
+from mcbpso_jax.survey.encoding.columns import (
+    Column,
+    categories,
+    fit_columns,
+    fit_edges,
+    knot_quantiles,
+    neutral,
+    with_ramps,
+)
+from mcbpso_jax.survey.encoding.scoring import shift_notes
 from mcbpso_jax.survey.files.table import Data, read_table
 from mcbpso_jax.survey.items import BLANK, NOT_ASKED, Item, Responses
 from mcbpso_jax.survey.logic.skips import apply_skips, item_states
@@ -90,13 +97,19 @@ def _item_columns(
 
 @dataclass(frozen=True)
 class Encoder(Convertible):
-    """The columns of some items.
+    """Turns answers to some items into the matrix of numbers that a model sees.
+
+    `Encoder.fit(survey)` learns it, and every form has one as `form.encoder`. `matrix(survey)` encodes a
+    survey's rows, `read(data)` encodes new people from a file, and `select(mask)` keeps some of the items.
 
     Attributes:
-        edges: each numeric source's bins, for redundancy.
+        items: the items, in the order of a mask's bits.
+        columns: the matrix's columns. An item has any number of them; see `column_item`.
+        edges: each numeric source's bins, for redundancy. A source is a column of the file.
         blank_rates: per item, the share of training rows that were asked it and gave no answer.
         gates: one-column items that the rules of `items` read but that are not among them.
-        version: of the rules by which the training table was read, and new people's are.
+        version: of the rules by which the training table was read, and new people's are. Forms and
+            knowledge bases that were saved without one are of the first.
     """
 
     items: tuple[Item, ...]
@@ -110,7 +123,7 @@ class Encoder(Convertible):
     def fit(cls, survey: Survey, bends: bool = False) -> "Encoder":
         """Learn centres, scales, bins and which responses get a column, from these rows only.
 
-        With `bends`, numbers and ordered answers also get the ramps of `bends.py`.
+        With `bends`, numbers and ordered answers also get a piecewise-linear basis: see `ramps`.
         """
         ordered = sum(leaf.type in ("numeric", "ordinal") for leaf in survey.leaves.values())
         knots = knot_quantiles(ordered) if bends else None

@@ -1,4 +1,4 @@
-"""New people's answers, read as the training rows were, and what is odd about them."""
+"""New people's answers, read as the training rows were, with warnings where they look unlike those."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -7,19 +7,27 @@ import numpy as np
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey.cells import Cells, key
-from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.codebook.infer import hides_number
-from mcbpso_jax.survey.codebook.lists import read_ticks
 from mcbpso_jax.survey.codebook.scales import is_stock_non_answer
 from mcbpso_jax.survey.codebook.write_ins import may_quote, rare_answers, rare_words
+from mcbpso_jax.survey.encoding.columns import Column
 from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.items import BLANK, NOT_ASKED, OTHER, Item, Responses
 from mcbpso_jax.survey.logic.skips import apply_skips
 from mcbpso_jax.survey.notes import Note, count, listing, quoted
 from mcbpso_jax.survey.possible import Possible
+from mcbpso_jax.survey.tick_lists import read_ticks
 
 # A blank rate has drifted when it moves by this much, and by this many standard errors, on enough rows.
 _DRIFT, _DRIFT_ERRORS, _DRIFT_ROWS = 0.1, 3.5, 10
+
+# Beyond an end of the training range, a number is odd once it is further out than this many times the
+# length of the outermost tenth. That margin is kept between these shares of the whole range.
+_TAILS, _MARGINS = 1.5, (0.1, 0.5)
+# Answers have shifted when this share of them would have to move, and this many times 1 / sqrt(rows).
+_MOVED, _MOVED_ERRORS = 0.25, 2.0
+# For a form that holds only means: by this many standard deviations, and this many standard errors more.
+_MEAN, _MEAN_ERRORS = 0.6, 3.0
 
 
 class Given(NamedTuple):
@@ -53,7 +61,7 @@ def _listed_ticks(
             questions.setdefault(column, {})[leaf] = leaf.choice[1]
     responses, wrong, unseen = dict[str, Responses](), dict[str, tuple[Cells, np.ndarray]](), []
     for column, boxes in questions.items():
-        raw, missing = table.cells(column), table.codebook.get(column, Entry()).missing or ()
+        raw, missing = table.cells(column), table.entry(column).missing or ()
         ticks, others = read_ticks(raw.answers(missing), list(boxes.values()))
         coded = others & ~np.isnan(raw.number)
         others &= ~coded
@@ -105,7 +113,7 @@ def read_responses(leaves: Mapping[str, Item], table: Table, possible: Mapping[s
         raise InputError("The table has column names but no rows.")
     as_other = []
     for name, column in columns.items():
-        leaf, cells, entry = leaves[name], table.cells(column), table.codebook.get(column, Entry())
+        leaf, cells, entry = leaves[name], table.cells(column), table.entry(column)
         responses[name], unknown = leaf.respond(cells, entry.missing or (), entry.value_labels)
         if (rows := _impossible(leaf, cells, responses[name], unknown, possible.get(name))).any():
             responses[name].code[rows], wrong[name] = BLANK, (cells, rows)
@@ -160,3 +168,82 @@ def drift_notes(
                 moved.append(f"{item.name} {blank / n:.0%} (training {before:.0%})")
     text = f"Blank rates are far from training's, so the form may not perform as estimated: {listing(moved)}."
     return [Note("blank rates", text, warning=True)] if moved else []
+
+
+def _usual_range(leaf: Item, seen: tuple[float, ...]) -> tuple[float, float]:
+    low, high = seen[0], seen[-1]
+    margins = np.full(2, np.inf)
+    if leaf.usual:
+        points, shares = np.array(leaf.usual).T
+        margins = _TAILS * np.abs(points[np.searchsorted(shares, [0.1, 0.9])] - [low, high])
+    below, above = np.clip(margins, _MARGINS[0] * (high - low), _MARGINS[1] * (high - low))
+    return low - below, high + above
+
+
+def _outside(leaf: Item, seen: tuple[float, ...], numbers: np.ndarray) -> str | None:
+    low, high = _usual_range(leaf, seen)
+    far = numbers[(numbers <= low) | (numbers >= high)]
+    if not len(far):
+        return None
+    example = f"such as {far[0]:g}; training had {seen[0]:g} to {seen[-1]:g}"
+    return f"{leaf.name} in {count(len(far), 'row')} ({example})"
+
+
+def _moved(leaf: Item, values: np.ndarray) -> str | None:
+    """The widest gap between the two cumulative shares or, without an order, the share that differs."""
+    points, before = np.array(leaf.usual).T
+    now = np.asarray(np.searchsorted(np.sort(values), points, side="right")) / len(values)
+    if leaf.type == "nominal":
+        before, now = np.diff(before, prepend=0), np.diff(now, prepend=0)
+    gaps = np.abs(now - before)
+    distance = gaps.sum() / 2 if leaf.type == "nominal" else gaps.max()
+    noise = np.sqrt((1 + len(points) / 10 * (leaf.type == "nominal")) / len(values))
+    if distance <= max(_MOVED, _MOVED_ERRORS * noise):
+        return None
+    at = gaps.argmax()
+    answer = f"{points[at]:g}" if leaf.type == "numeric" else leaf.label_of(leaf.answers[int(points[at])])
+    answer = f"up to {answer}" if leaf.type in ("numeric", "ordinal") else answer
+    return f"{leaf.name} ({answer}: {now[at]:.0%}, and {before[at]:.0%} in training)"
+
+
+def _mean_moved(leaf: Item, columns: Sequence[Column], responses: Responses) -> str | None:
+    """For an item without `usual`, of which only each column's mean and spread are known."""
+    means = [
+        column.encode(leaf, responses).mean() for column in columns if column.kind in ("value", "answer")
+    ]
+    furthest = max(map(abs, means), default=0.0)
+    if furthest <= _MEAN + _MEAN_ERRORS / np.sqrt(len(responses.code)):
+        return None
+    return f"{leaf.name} (its mean is {furthest:.1f} standard deviations or more from training's)"
+
+
+def shift_notes(
+    leaves: Mapping[str, Item], columns: Sequence[Column], responses: Mapping[str, Responses]
+) -> list[Note]:
+    """Warn, by item, of what another unit, another coding or an undeclared code would cause."""
+    outside, moved = [], []
+    for name, leaf in leaves.items():
+        own = [column for column in columns if column.source == name]
+        values = leaf.on_scale(responses[name])
+        if not len(values):
+            continue
+        if seen := next((column.seen for column in own if column.seen), None):
+            outside.append(_outside(leaf, seen, values))
+        answered = responses[name].take(responses[name].code >= 0)
+        moved.append(_moved(leaf, values) if leaf.usual else _mean_moved(leaf, own, answered))
+    texts = {
+        "out of range": (
+            outside,
+            "Unusual numbers, well outside those of the study, were scored as given: {}.",
+        ),
+        "shifted answers": (
+            moved,
+            "Answers are spread very differently from training's, so the form may not perform as estimated: "
+            "{}. Check their units and codes.",
+        ),
+    }
+    return [
+        Note(kind, text.format(listing(filter(None, found), 30, "; ")), warning=True)
+        for kind, (found, text) in texts.items()
+        if any(found)
+    ]

@@ -1,1 +1,1 @@
-"""The language of `asked_if` and `--where`."""
+"""The language of `asked_if`, `--where`, `--target` and `--versus`."""

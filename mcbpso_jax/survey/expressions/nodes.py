@@ -92,7 +92,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Total(Comparison):
+class SumComparison(Comparison):
     """A sum of columns, each with a factor, against constants. Its `name` only spells the sum out."""
 
     terms: tuple[tuple[float, str], ...] = ()

@@ -9,7 +9,7 @@ from typing import NamedTuple, NoReturn
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey.cells import number_of, text_of
-from mcbpso_jax.survey.expressions.nodes import KEYWORDS, Comparison, Junction, Rule, Total
+from mcbpso_jax.survey.expressions.nodes import KEYWORDS, Comparison, Junction, Rule, SumComparison
 from mcbpso_jax.survey.notes import quoted
 
 _TOKEN = re.compile(
@@ -137,7 +137,7 @@ class _Parser:
         number = number_of(self.take("a number", "value"))
         return self.fail("columns can be multiplied only by numbers") if number is None else number
 
-    def total(self) -> Total | None:
+    def total(self) -> SumComparison | None:
         """A sum, in brackets or not, and its comparison; None, with nothing consumed, if none starts here."""
         start, opened = self.at, self.skip("(")
         terms = self.summands()
@@ -147,7 +147,7 @@ class _Parser:
         test = self.test(" + ".join(f"{factor:g} * {name}" for factor, name in terms))
         if any(number_of(value) is None for value in test.values):
             self.fail("a sum can be compared only with numbers")
-        return Total(test.name, test.test, test.values, tuple(terms))
+        return SumComparison(test.name, test.test, test.values, tuple(terms))
 
     def test(self, name: str) -> Comparison:
         if sign := self.sign():

@@ -19,7 +19,7 @@ from mcbpso_jax.survey.notes import Note, quoted
 from mcbpso_jax.survey.platforms.base import Platform
 
 
-class Contents(NamedTuple):
+class FileContents(NamedTuple):
     """A file's cells, what it says about its columns, any repairs, and each row's line if it has lines."""
 
     frame: pd.DataFrame
@@ -76,7 +76,7 @@ def read_file(
     encoding: str | None,
     sheet: str | int | None,
     known: Sequence[Platform] | None,
-) -> Contents:
+) -> FileContents:
     """A file's contents. `known` are the platforms that may have written it, as for `read_grid`."""
     with _reading(source, encoding) as path:
         if workbook := WORKBOOKS.get(path.suffix.lower()):
@@ -84,10 +84,10 @@ def read_file(
         elif sheet is not None:
             raise InputError(f"--sheet is for workbooks, and {path.name} is not one.")
         elif ending := next(filter(path.name.lower().endswith, FORMATS), None):
-            return Contents(*FORMATS[ending](path, encoding))
+            return FileContents(*FORMATS[ending](path, encoding))
         else:
             grid = delimited.read(path, encoding, known)
-        return Contents(delimited.typed_frame(grid), grid.codebook, grid.notes, np.array(grid.lines))
+        return FileContents(delimited.typed_frame(grid), grid.codebook, grid.notes, np.array(grid.lines))
 
 
 def read_texts(source: str | os.PathLike[str], encoding: str | None) -> pd.DataFrame:

@@ -12,22 +12,27 @@ from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey.cells import Cells, key, number_of, text_of
 from mcbpso_jax.survey.codebook.entry import Codebook, Entry
 from mcbpso_jax.survey.codebook.write_ins import rare_words
-from mcbpso_jax.survey.files.formats import Contents, read_file
+from mcbpso_jax.survey.files.formats import FileContents, read_file
 from mcbpso_jax.survey.files.limits import check_size
 from mcbpso_jax.survey.names import Names
 from mcbpso_jax.survey.notes import Note, quoted
-from mcbpso_jax.survey.versions import LATEST, guards, interprets, platforms_of
+from mcbpso_jax.survey.versions import LATEST, ReadingRules, reading_rules
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A file's cells before any is interpreted, what the file says about its columns, and any repairs.
+    """A file's cells as they stand, and what is known of its columns. It comes from `read_table`.
+
+    Any function that takes a file also takes a table, so a file that is used twice need be read only once.
 
     Attributes:
-        version: of the rules by which it is read.
+        frame: the cells, with a row for each row of data and a different name for each column.
+        codebook: for each column that is described, its labels, type, missing codes and so on.
+        notes: what was skipped or repaired in reading.
+        version: of the `rules` by which it is read. A saved result keeps its own.
         lines: each row's line in a text file or worksheet, or None.
-        people: each row's person as a number, if some have several rows.
         positions: each row's position in the table that it was taken from, or None if it is whole.
+        people: each row's person as a number, if some have several rows.
     """
 
     frame: pd.DataFrame
@@ -43,6 +48,15 @@ class Table:
         """Looks up the columns by name."""
         hint = "".join(f" {note.text}" for note in self.notes if note.kind == "sheet")
         return Names(self.frame.columns, hint)
+
+    @cached_property
+    def rules(self) -> ReadingRules:
+        """The reading rules of its version."""
+        return reading_rules(self.version)
+
+    def entry(self, column: str) -> Entry:
+        """What is known of one column, which may be nothing."""
+        return self.codebook.get(column, Entry())
 
     def cells(self, column: str) -> Cells:
         """One column as numbers and words."""
@@ -83,8 +97,9 @@ def _declared(levels: dict[str, str], column: pd.Series, dtype: pd.CategoricalDt
     return {code: text for code, text in levels.items() if code in common or number_of(code) is not None}
 
 
-def _of_contents(contents: Contents, version: int) -> Table:
+def _of_contents(contents: FileContents, version: int) -> Table:
     check_size(*contents.frame.shape)
+    rules = reading_rules(version)
     names = [str(name) for name in contents.frame.columns]
     if twice := [name for name, times in Counter(names).items() if times > 1]:
         raise InputError(f"Two columns are called {quoted(twice[0])}. Each needs its own name.")
@@ -92,17 +107,17 @@ def _of_contents(contents: Contents, version: int) -> Table:
     for name, dtype in zip(names, frame.dtypes, strict=True):
         if isinstance(dtype, pd.CategoricalDtype):
             levels = {key(level): text_of(level) for level in dtype.categories if text_of(level)}
-            if guards(version):
+            if rules.pools_rare_words:
                 levels = _declared(levels, frame[name], dtype)
             codebook[name] = (
                 Entry(levels=tuple(levels.values()) or None)
                 if dtype.ordered
                 else Entry(value_labels=levels or None)
             )
-    codebook, known = _overlaid(codebook, contents.codebook), platforms_of(version)
+    codebook, known = _overlaid(codebook, contents.codebook), rules.platforms
     implied = {name: entry for platform in known for name, entry in platform.entries(names).items()}
     # SPSS calls a column ordinal or not whatever it holds, so a platform's word on it comes last.
-    codebook = _overlaid(codebook, implied) if interprets(version) else _overlaid(implied, codebook)
+    codebook = _overlaid(codebook, implied) if rules.platform_types_win else _overlaid(implied, codebook)
     for platform in known:
         codebook = _overlaid(codebook, platform.questions(frame, codebook))
     return Table(frame, codebook, tuple(contents.notes), version, contents.lines)
@@ -113,13 +128,17 @@ def read_table(
 ) -> Table:
     """Read a file by its extension, or take a DataFrame. An unknown extension means delimited text.
 
-    `version` is that of the rules to read it by. A `Table` has been read already.
+    Args:
+        data: a file or a DataFrame. A `Table` is returned as it is.
+        encoding: of a text file. Default: UTF-8.
+        sheet: of a workbook, by name or by number from 1. Default: the first that is visible.
+        version: of the reading rules. To score with a saved form, pass its encoder's.
     """
     if isinstance(data, Table):
         return data
     if isinstance(data, pd.DataFrame):
-        return _of_contents(Contents(data, {}, []), version)
+        return _of_contents(FileContents(data, {}, []), version)
     if not isinstance(data, str | os.PathLike):
         kind = type(data).__name__
         raise InputError(f"The data must be a file or a DataFrame with named columns, not {kind}.")
-    return _of_contents(read_file(data, encoding, sheet, platforms_of(version)), version)
+    return _of_contents(read_file(data, encoding, sheet, reading_rules(version).platforms), version)

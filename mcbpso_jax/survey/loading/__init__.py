@@ -1,1 +1,1 @@
-"""A table, its codebooks and the options to a survey, with warnings of what looks wrong."""
+"""From a table, its codebooks and the options to a survey. `load.py` has the steps in order."""

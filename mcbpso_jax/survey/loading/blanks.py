@@ -73,7 +73,7 @@ def with_blanks_judged(survey: Survey, table: Table, conditions: Mapping[str, Se
         explained = 2 * others < blank.sum() and others <= _UNEXPLAINED * (others + (code >= 0).sum())
         speaks = explained and survey.reading.blanks == "explained"
         silent[leaf.name] = (
-            *_unrecorded(leaf, table.codebook.get(leaf.name, Entry())),
+            *_unrecorded(leaf, table.entry(leaf.name)),
             *(() if speaks else (BLANK,)),
         )
         return replace(leaf, skipped_if=_skip_words(rules, survey.leaves)) if speaks and rules else leaf

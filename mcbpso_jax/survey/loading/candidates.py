@@ -1,26 +1,209 @@
-"""Which columns become candidate items, and what each item brings with it."""
+"""Which columns become candidate items, why the others are set aside, and what each item brings with it.
 
+`find_candidates` reads each column by itself, ties follow-ups to their gates, and gathers parts into items.
+"""
+
+from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.survey.codebook.entry import Codebook, Entry
+from mcbpso_jax.survey.cells import BLANK_MARKS, Cells, key, text_of
+from mcbpso_jax.survey.codebook.entry import LIST, NON_QUESTIONS, Codebook, Entry
+from mcbpso_jax.survey.codebook.infer import implied, infer_item
+from mcbpso_jax.survey.codebook.invalid_values import stray_rows
+from mcbpso_jax.survey.codebook.non_questions import non_question_type
+from mcbpso_jax.survey.codebook.write_ins import (
+    FEWEST_PEOPLE,
+    may_quote,
+    own_words,
+    pool_write_ins,
+    rare_words,
+)
 from mcbpso_jax.survey.expressions.nodes import Rule
 from mcbpso_jax.survey.expressions.parser import parse_rule
 from mcbpso_jax.survey.files.table import Table
-from mcbpso_jax.survey.items import Item, Responses
-from mcbpso_jax.survey.loading.columns import NEVER_ASK, Candidates, read_columns
+from mcbpso_jax.survey.items import BLANK, OTHER, Item, Responses
+from mcbpso_jax.survey.loading.design import groups_column
+from mcbpso_jax.survey.logic.row_rules import rule_verdicts, standalone_rule
 from mcbpso_jax.survey.logic.skips import apply_skips, in_codes, in_order, reached
-from mcbpso_jax.survey.logic.where import rule_verdicts, standalone_rule
 from mcbpso_jax.survey.names import Names
-from mcbpso_jax.survey.notes import Note, listing
+from mcbpso_jax.survey.notes import Note, count, listing, quoted
+from mcbpso_jax.survey.reading import Reading
+from mcbpso_jax.survey.survey import EXCLUDED
+
+READ_BY_RULE = "read by the outcome's rule"
+
+NEVER_ASK = "never to be asked"
+
+# Per kind of note: its text, with a place for the columns that it is about.
+_REMARKS = {
+    "non-answers": "Answers that say there is no answer are kept apart, off the scale: {}.",
+    "numbered answers": (
+        "Ordered by the numbers that their answers carry: {}. If one has no order, give it the type nominal."
+    ),
+    "write-ins": (
+        f"Answers that fewer than {FEWEST_PEOPLE} people gave are not kept, and count as {OTHER!r}: {{}}. To "
+        "keep one that is a choice, list it under `levels` in a codebook."
+    ),
+    "spelling": "Read as the commoner spelling of the same answer: {}.",
+}
 
 
-def column_entries(table: Table, codebook: Codebook) -> Codebook:
+def excluded(table: Table, reading: Reading) -> dict[str, str]:
+    """The columns that `--exclude` names, by their own names or by that of the item they are part of."""
+    parts: dict[str, list[str]] = {}
+    for name, entry in table.codebook.items():
+        if entry.part_of and name in table.frame:
+            parts.setdefault(entry.part_of, []).append(name)
+    names, found = Names([*table.frame.columns, *parts], table.names.hint), []
+    for name in names.rejoined(list(map(str, reading.exclude))):
+        name = names.find(name, "--exclude")
+        found += [*parts.get(name, ()), *([name] if name in table.frame else [])]
+    return dict.fromkeys(found, EXCLUDED)
+
+
+def design_columns(table: Table, target: str | None, reading: Reading) -> dict[str, str]:
+    """The columns of the outcome and the design, each with its job."""
+    found = {} if target is None else {target: "the outcome"}
+    design = {"weights": reading.weights, "groups": groups_column(table, reading), "strata": reading.strata}
+    for job, column in design.items():
+        if column is not None:
+            column = table.names.find(column, f"--{job}")
+            if column in found:
+                raise InputError(f"{column} cannot be both {found[column]} and the {job}.")
+            found[column] = f"the {job}"
+    return found
+
+
+def on_other_rows(table: Table, has_outcome: np.ndarray) -> dict[str, str]:
+    """The questions that are answered only on rows of another event or instrument than the outcome's."""
+    found = (platform.occasions(table.frame) for platform in table.rules.platforms)
+    occasions = next((labels for labels in found if labels is not None), None)
+    if occasions is None or has_outcome.all():
+        return {}
+    reasons = {}
+    for name in table.frame.columns:
+        answered = ~table.cells(name).answers().blank
+        asked = table.entry(name).type not in NON_QUESTIONS
+        if asked and answered.any() and not answered[has_outcome].any():
+            where = sorted(set(occasions[answered]) - set(occasions[has_outcome]))
+            if where:
+                places = listing((place or "the record's main row" for place in where), 3)
+                reasons[name] = f"only on the rows of {places}, which have no outcome"
+    return reasons
+
+
+class Stray(NamedTuple):
+    """A wild cell that was read as no answer. Its `value` is empty if it may be a person's own."""
+
+    column: str
+    value: str
+    place: str
+
+    def __str__(self) -> str:
+        return f"{quoted(self.value) if self.value else 'a value'} in {self.column} ({self.place})"
+
+
+@dataclass
+class Candidates:
+    """The columns of a table, sorted into items and the rest."""
+
+    leaves: dict[str, Item] = field(default_factory=dict)
+    responses: dict[str, Responses] = field(default_factory=dict)
+    set_aside: dict[str, str] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+    strays: list[Stray] = field(default_factory=list)
+    items: tuple[Item, ...] = ()
+
+    def drop(self, name: str, reason: str) -> None:
+        """Set a column aside."""
+        self.leaves.pop(name, None)
+        self.responses.pop(name, None)
+        self.set_aside[name] = reason
+
+
+def _implied(name: str, cells: Cells, entry: Entry, remarks: dict[str, list[str]]) -> Entry:
+    """The entry with what the answers imply, of which `remarks` are told."""
+    known = implied(cells, entry)
+    apart = [c for c in known.off_scale or () if c not in (entry.off_scale or ()) and cells.among([c]).any()]
+    if apart:
+        labels = entry.value_labels or {}
+        said = (f"{code} = {labels[code]}" if code in labels else code for code in apart)
+        remarks["non-answers"].append(f"{name} ({listing(said, 4)})")
+    if not entry.levels and any(word in (known.levels or ()) for word in cells.used_words):
+        remarks["numbered answers"].append(name)
+    return known
+
+
+def _read_columns(
+    table: Table,
+    entries: Codebook,
+    found: Candidates,
+    blanks: bool,
+    measured: Collection[str],
+    named: Mapping[str, Collection[str]],
+) -> None:
+    """Put each column that is not yet set aside into `found`. `named` are the answers in rules."""
+    marks, remarks = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
+    for name, entry in entries.items():
+        if name in found.set_aside or entry.type == LIST:  # a list is read through its boxes
+            continue
+        if entry.role == "never ask":
+            found.drop(name, NEVER_ASK)
+            continue
+        raw = table.cells(name)
+        cells = raw.answers(entry.missing or (), (*(entry.levels or ()), *(entry.off_scale or ())))
+        described = entry.type or entry.levels or (entry.value_labels and len(cells.numbers))
+        kind = entry.type if described else non_question_type(name, cells, may_identify=name not in measured)
+        if kind in NON_QUESTIONS:
+            found.drop(name, NON_QUESTIONS[kind])
+            continue
+        for word in raw.used_words:
+            if key(word) in BLANK_MARKS and word not in cells.used_words:
+                marks[word].append(name)
+        rare = set(map(key, rare_words(cells, table.people))) if raw.respelled else ()
+        remarks["spelling"] += [
+            f"{quoted(word)} in {name}" for word in raw.respelled if key(word) not in rare
+        ]
+        strays, words = np.empty(0, int), []
+        if table.rules.blanks_wild_cells:
+            strays = stray_rows(cells, entry)
+            for row in strays:
+                value = text_of(cells.number[row])
+                found.strays.append(Stray(name, value * may_quote(value), table.place(row)))
+            cells = cells.blanked(np.isin(np.arange(len(cells.number)), strays)) if len(strays) else cells
+        if table.rules.pools_rare_words and (
+            words := own_words(name, cells, entry, table.people, named.get(name, ()))
+        ):
+            if len(words) == len(cells.distinct()[1]) and not (
+                entry.type or entry.levels or entry.value_labels
+            ):
+                found.drop(name, NON_QUESTIONS["text"])
+                continue
+            remarks["write-ins"].append(f"{name} ({count(cells.among(words).sum(), 'row')})")
+            cells, entry = pool_write_ins(cells, entry, words)
+        if table.rules.infers_scales:
+            entry = _implied(name, cells, entry, remarks)
+        leaf, notes = infer_item(name, cells, entry, blanks=blanks)
+        found.leaves[name] = replace(leaf, pooled=True) if words or entry.pooled else leaf
+        found.responses[name], _ = found.leaves[name].respond(raw)
+        found.responses[name].code[strays] = BLANK
+        found.notes += notes
+    for word, names in marks.items():
+        text = f"{quoted(word)} was read as a blank in {listing(names)}. To keep it, list it in `levels`."
+        found.notes.append(Note("blank marks", text, warning=word.startswith("#")))
+    for kind, text in _REMARKS.items():
+        if remarks[kind]:
+            found.notes.append(Note(kind, text.format(listing(remarks[kind], 12))))
+
+
+def _column_entries(table: Table) -> Codebook:
     """Each column's entry. A part takes its role and rule from the row of the item that it is part of."""
-    entries = {}
+    codebook, entries = table.codebook, {}
     for name in table.frame.columns:
         entry = codebook.get(name, Entry())
         if entry.part_of and entry.part_of in codebook:
@@ -52,10 +235,9 @@ def _coded_rule(name: str, rule: Rule, leaves: Mapping[str, Item]) -> Rule:
     return rule.map(lambda test: in_codes(test, leaves[test.name], f"The asked_if of {name}"))
 
 
-def _link(
-    table: Table, codebook: Codebook, entries: Codebook, rules: Mapping[str, Rule], found: Candidates
-) -> None:
+def _link(table: Table, entries: Codebook, rules: Mapping[str, Rule], found: Candidates) -> None:
     """Tie follow-ups to their gates and derived items to their sources, or set them aside."""
+    codebook = table.codebook
     known = Names([*entries, *codebook, *(entry.part_of for entry in entries.values() if entry.part_of)])
     sources = {
         name: tuple(known.find(source, f"the derived_from of {name}") for source in entry.derived_from)
@@ -73,7 +255,9 @@ def _link(
         rule, cause = rules.get(name), None
         if rule and any(g not in found.leaves or not _varies(found.responses[g]) for g in rule.names):
             gone = [gate for gate in rule.names if gate not in found.leaves]
-            if rule_verdicts(standalone_rule(str(rule), table, entries, strict=False), table)[0].all():
+            if rule_verdicts(
+                standalone_rule(str(rule), replace(table, codebook=entries), strict=False), table
+            )[0].all():
                 rule = None
                 needless.append(name)
             elif gone:
@@ -141,23 +325,23 @@ def _gather(leaves: Mapping[str, Item], entries: Codebook, codebook: Codebook) -
 
 
 def find_candidates(
-    table: Table, codebook: Codebook, reserved: Mapping[str, str], blanks: str, measured: Collection[str] = ()
+    table: Table, reserved: Mapping[str, str], blanks: str, measured: Collection[str] = ()
 ) -> Candidates:
     """Read every column but the `reserved` ones. Those in `measured` are never taken for identifiers."""
-    entries, found = column_entries(table, codebook), Candidates(set_aside=dict(reserved))
+    entries, found = _column_entries(table), Candidates(set_aside=dict(reserved))
     rules = {n: _named_rule(n, e.asked_if, table.names) for n, e in entries.items() if e.asked_if}
     named: dict[str, list[str]] = {}
     for test in (test for rule in rules.values() for test in rule.comparisons):
         named.setdefault(test.name, []).extend(test.values)
-    read_columns(table, entries, found, blanks != "fill", measured, named)
-    _link(table, codebook, entries, rules, found)
+    _read_columns(table, entries, found, blanks != "fill", measured, named)
+    _link(table, entries, rules, found)
     found.responses, notes = apply_skips(found.leaves, found.responses)
     found.notes += notes
     _drop_uninformative(entries, found)
     found.leaves = {
         n: replace(leaf, usual=leaf.spread(found.responses[n])) for n, leaf in found.leaves.items()
     }
-    found.items = _gather(found.leaves, entries, codebook)
+    found.items = _gather(found.leaves, entries, table.codebook)
     found.set_aside = {name: found.set_aside[name] for name in entries if name in found.set_aside}
     return found
 

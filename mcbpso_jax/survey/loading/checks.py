@@ -1,24 +1,58 @@
-"""Warnings about a survey as it was read."""
+"""Notes and warnings about a table as it was read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
 
 from mcbpso_jax.survey.cells import AMOUNT, number_of, text_of
-from mcbpso_jax.survey.codebook.entry import Codebook, Entry
 from mcbpso_jax.survey.codebook.scales import beside_a_scale
+from mcbpso_jax.survey.encoding.columns import categories, fit_edges
 from mcbpso_jax.survey.expressions.parser import parse_rule
 from mcbpso_jax.survey.files.table import Table
-from mcbpso_jax.survey.items import Item
-from mcbpso_jax.survey.loading.columns import Stray
+from mcbpso_jax.survey.items import Item, Responses
+from mcbpso_jax.survey.leakage import FEWEST
+from mcbpso_jax.survey.loading.candidates import Stray
 from mcbpso_jax.survey.notes import Note, count, listing, quoted
 from mcbpso_jax.survey.reading import Reading
 from mcbpso_jax.survey.survey import Survey
+
+# An item that has this AUC by itself nearly gives the outcome away.
+_GIVEAWAY_AUC = 0.85
+
+
+def set_aside_notes(set_aside: dict[str, str], noted: Collection[str]) -> list[Note]:
+    """Name the columns that were set aside, by reason, apart from those that are `noted` elsewhere."""
+    unsaid = {n: why for n, why in set_aside.items() if n not in noted and not why.startswith("its ")}
+    return [
+        Note("set aside", f"Set aside {count(len(names), 'column')} ({reason}): {listing(names, 40)}.")
+        for reason, names in _by_reason(unsaid).items()
+    ]
+
+
+def _by_reason(reasons: dict[str, str]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        found.setdefault(reason, []).append(name)
+    return found
+
+
+def other_row_notes(reasons: dict[str, str]) -> list[Note]:
+    """Say where the columns of `on_other_rows` are, and how to bring them in."""
+    cure = (
+        "To use them, put them on the row that has the person's outcome: choose one instance or event for "
+        "each record, such as the first, or summarise them, and save a table with one row per person."
+    )
+    return [
+        Note("on other rows", f"{listing(names)}: set aside, as answered {reason}. {cure}", warning=True)
+        for reason, names in _by_reason(reasons).items()
+    ]
 
 
 def code_notes(names: Iterable[str], table: Table) -> list[Note]:
     """Say which undeclared values of these columns were taken for codes, and which others may be."""
     taken, kept = [], []
     for name in dict.fromkeys(filter(None, map(table.names.get, names))):
-        entry = table.codebook.get(name, Entry())
+        entry = table.entry(name)
         taken += [f"{name} ({', '.join(entry.suspected)})"] if entry.suspected else []
         kept += [f"{name} ({', '.join(entry.doubtful)})"] if entry.doubtful else []
     texts = {
@@ -43,7 +77,7 @@ def stray_notes(cells: Sequence[Stray]) -> list[Note]:
     return [Note("stray cells", text, warning=True)] if cells else []
 
 
-def missing_notes(names: Iterable[str], table: Table, codebook: Codebook, reading: Reading) -> list[Note]:
+def missing_notes(names: Iterable[str], table: Table, reading: Reading) -> list[Note]:
     """`--missing 77` also takes the age of everyone who is 77, in the named columns and in `--where`."""
     codes = [number for code in reading.missing_codes if (number := number_of(code)) is not None]
     if not codes:
@@ -52,7 +86,7 @@ def missing_notes(names: Iterable[str], table: Table, codebook: Codebook, readin
     found = []
     for name in dict.fromkeys(filter(None, map(table.names.get, (*names, *ruled)))):
         cells = table.cells(name)
-        values = cells.answers(codebook.get(name, Entry()).missing or ()).numbers
+        values = cells.answers(table.entry(name).missing or ()).numbers
         for code in codes if len(values) > 1 else ():
             inside = values[0] < code <= values[-1] + 1 and code not in values
             if inside and (rows := (cells.number == code).sum()):
@@ -71,11 +105,11 @@ def _odd_answers(leaf: Item) -> list[str]:
     return beside_a_scale(words)
 
 
-def odd_answer_notes(survey: Survey, codebook: Codebook) -> list[Note]:
+def odd_answer_notes(survey: Survey, table: Table) -> list[Note]:
     """One odd answer can turn a scale, or a column of numbers, into unordered categories."""
     found = []
     for leaf in survey.leaves.values():
-        entry = codebook.get(leaf.name, Entry())
+        entry = table.entry(leaf.name)
         inferred = leaf.type == "nominal" and not (entry.type or entry.levels or entry.value_labels)
         if inferred and (odd := _odd_answers(leaf)):
             found.append(f"{leaf.name} ({listing(map(quoted, odd), 3)})")
@@ -95,3 +129,38 @@ def gate_notes(survey: Survey) -> list[Note]:
         "the rules with `mcbpso inspect`, which can write them into a codebook."
     )
     return [Note("explained blanks", text)] if found else []
+
+
+def _single_auc(responses: Responses, y: np.ndarray) -> float:
+    """The AUC of ranking an item's answers by their share of cases; 0.5 if it has too many to tell."""
+    edges = () if responses.number is None else fit_edges(responses, min(10, max(2, len(y) // 20)))
+    category = categories(responses, edges)
+    size, cases = np.bincount(category), np.bincount(category, weights=y)
+    if 10 * len(size) > len(y):
+        return 0.5
+    order = np.argsort(cases / size)
+    cases, others = cases[order], (size - cases)[order]
+    return float((cases * (np.cumsum(others) - others / 2)).sum() / (cases.sum() * others.sum()))
+
+
+def strong_item_notes(survey: Survey, scored: Collection[str]) -> list[Note]:
+    """Warn of items so strong that they may be known only after the outcome. Only the user can tell."""
+    fewer = min(int(survey.y.sum()), int((~survey.y).sum()))
+    if fewer < FEWEST:
+        return []
+    # On few cases the best of many items looks strong by chance, so the bar rises.
+    bar = min(0.98, max(_GIVEAWAY_AUC, 0.5 + 2.0 / np.sqrt(fewer)))
+    aucs = {}
+    for name in (name for name in survey.leaves if name not in scored):
+        responses = survey.responses(name)
+        given = ~np.isin(responses.code, survey.silent.get(name, ()))
+        if min((y := survey.y[given]).sum(), (~y).sum()) >= FEWEST:
+            aucs[name] = _single_auc(responses.take(given), y)
+    found = [
+        f"{name} (AUC {aucs[name]:.2f})" for name in sorted(aucs, key=lambda n: -aucs[n]) if aucs[name] >= bar
+    ]
+    text = (
+        f"Alone, these nearly give the outcome away: {listing(found)}. Exclude any that would not be known "
+        "at screening."
+    )
+    return [Note("gives the outcome away", text, warning=True)] if found else []

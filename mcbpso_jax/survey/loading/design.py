@@ -1,4 +1,4 @@
-"""The rows that enter a study, and their weights, clusters and strata."""
+"""The rows that enter a study or a validation, and their weights, clusters and strata."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -11,11 +11,9 @@ from mcbpso_jax.survey.cells import Cells, text_of
 from mcbpso_jax.survey.codebook.entry import Codebook
 from mcbpso_jax.survey.expressions.parser import rule_columns
 from mcbpso_jax.survey.files.table import Table
-from mcbpso_jax.survey.logic.totals import rule_values
-from mcbpso_jax.survey.logic.where import matches, standalone_rule
+from mcbpso_jax.survey.logic.row_rules import matches, rule_values, standalone_rule
 from mcbpso_jax.survey.notes import Note, count, listing, quoted
 from mcbpso_jax.survey.reading import Reading
-from mcbpso_jax.survey.versions import platforms_of
 
 # As `--groups`, this says that every row is another person.
 NO_GROUPS = "none"
@@ -25,51 +23,108 @@ _MOST_DWARFING, _DWARFS, _WORTH_LEFT = 3, 3.0, 0.8
 
 
 @dataclass(frozen=True)
-class Sample:
-    """The positions of the rows still in, and the steps that left the others out."""
+class Cohort:
+    """The rows of a table that are still in, and what is known of them so far. Start with `eligible`.
 
+    Attributes:
+        whole: the table with all its rows.
+        table: the table with only these.
+        rows: their positions in `whole`.
+        flow: each step that left rows out, with the number that it kept.
+        notes: what to tell the user of those steps.
+        where: the rule that the rows meet, spelled so that it holds on a file without a codebook.
+        weights: set by `weighted`.
+        groups, strata: set by `people.with_groups`.
+        identifier: the column that gave the groups, if the user named none.
+    """
+
+    whole: Table
+    table: Table
     rows: np.ndarray
     flow: tuple[tuple[str, int], ...]
     notes: tuple[Note, ...] = ()
     where: str | None = None
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    strata: np.ndarray | None = None
+    identifier: str | None = None
 
-    def keep(self, kept: np.ndarray, step: str, lacking: str) -> "Sample":
-        """Drop rows, and count them. `step` describes those kept, and `lacking` the others."""
+    @classmethod
+    def of(cls, table: Table) -> "Cohort":
+        """Every row of a table."""
+        return cls(table, table, np.arange(len(table.frame)), (("in the table", len(table.frame)),))
+
+    def cells(self, column: str) -> Cells:
+        """These rows of one column, with its words spelled as the whole table has them."""
+        return self.whole.cells(column).take(self.rows)
+
+    def noting(self, *notes: Note) -> "Cohort":
+        """The same rows, with more notes."""
+        return replace(self, notes=(*self.notes, *notes))
+
+    def keep(self, kept: np.ndarray, step: str, lacking: str) -> "Cohort":
+        """Drop rows, before they are grouped. `step` describes those kept, and `lacking` the others."""
         if kept.all():
             return self
         if not kept.any():
             raise InputError(f"No rows are left: all {len(kept):,} are rows {lacking}.")
-        note = Note("rows dropped", f"Dropped {count(int((~kept).sum()), 'row')} {lacking}.")
-        flow = (*self.flow, (step, int(kept.sum())))
-        return replace(self, rows=self.rows[kept], flow=flow, notes=(*self.notes, note))
+        return replace(
+            self,
+            table=self.whole.take(self.rows[kept]),
+            rows=self.rows[kept],
+            flow=(*self.flow, (step, int(kept.sum()))),
+            weights=None if self.weights is None else self.weights[kept],
+        ).noting(Note("rows dropped", f"Dropped {count((~kept).sum(), 'row')} {lacking}."))
+
+    def with_outcome(self, known: np.ndarray) -> "Cohort":
+        """The rows whose outcome is `known`."""
+        return self.keep(known, "with an outcome", "without an outcome")
+
+    def weighted(self, column: str | None) -> "Cohort":
+        """The rows with a weight above zero. Surveys give 0 to people outside the sample."""
+        if column is None:
+            return self
+        name = self.table.names.find(column, "--weights")
+        cells = self.cells(name).answers()
+        if wrong := [*cells.used_words, *map(text_of, cells.numbers[cells.numbers < 0])]:
+            raise InputError(f"Weights must be numbers of 0 or more, but {name} holds {quoted(wrong[0])}.")
+        positive = cells.number > 0
+        cohort = self.keep(positive, "with a weight", f"whose weight {name} is blank or 0")
+        weights = cells.number[positive]
+        return replace(cohort, weights=weights).noting(*_weight_notes(name, weights, cohort.table))
 
 
-def _without_trials(sample: Sample, table: Table, ruled: Collection[str]) -> Sample:
+def _without_previews(table: Table, ruled: Collection[str]) -> Cohort:
     """Without the platform's previews and spam, unless `--where` reads the column that marks them."""
-    columns = list(table.frame.columns)
-    marks = {n: m for known in platforms_of(table.version) for n, m in known.not_people(columns).items()}
+    everyone, columns = Cohort.of(table), list(table.frame.columns)
+    marks = {n: m for known in table.rules.platforms for n, m in known.not_people(columns).items()}
     if not marks or set(marks) & set(map(table.names.get, ruled)):
-        return sample
+        return everyone
     marked = np.any([table.cells(name).among(values) for name, values in marks.items()], axis=0)
     what = f"a preview, a test, spam or rejected (by {' or '.join(marks)})"
     if marked.all():
-        return replace(sample, notes=(Note("previews", f"Every row is marked as {what}.", warning=True),))
-    return sample.keep(~marked, "that are not previews or spam", f"marked as {what}")
+        return everyone.noting(Note("previews", f"Every row is marked as {what}.", warning=True))
+    return everyone.keep(~marked, "that are not previews or spam", f"marked as {what}")
 
 
-def eligible(table: Table, codebook: Codebook, reading: Reading, strict: bool = True) -> Sample:
-    """The rows that are people and meet `--where`."""
-    size = len(table.frame)
-    if not size:
+def require_rows(table: Table) -> None:
+    """Refuse a table that has none."""
+    if not len(table.frame):
         raise InputError(f"The table has column names but no rows.{table.names.hint}")
-    sample = Sample(np.arange(size), (("in the table", size),))
-    sample = _without_trials(sample, table, rule_columns(reading.where) if reading.where else ())
+
+
+def eligible(table: Table, codebook: Codebook, reading: Reading, strict: bool = True) -> Cohort:
+    """The rows that are people and meet `--where`. `strict` is as for `standalone_rule`."""
+    require_rows(table)
+    table = replace(table, codebook=codebook)
+    cohort = _without_previews(table, rule_columns(reading.where) if reading.where else ())
     if not reading.where:
-        return sample
-    where = standalone_rule(reading.where, table, codebook, strict)
-    sample = replace(sample, where=where)
-    met = matches(where, table)[sample.rows]
-    return sample.keep(met, f"with {reading.where}", f"that do not meet {reading.where}")
+        return cohort
+    where = standalone_rule(reading.where, table, strict)
+    met = matches(where, table)[cohort.rows]
+    return replace(cohort, where=where).keep(
+        met, f"with {reading.where}", f"that do not meet {reading.where}"
+    )
 
 
 def _weight_notes(name: str, weights: np.ndarray, table: Table) -> list[Note]:
@@ -89,27 +144,9 @@ def _weight_notes(name: str, weights: np.ndarray, table: Table) -> list[Note]:
     return []
 
 
-def weighted(sample: Sample, table: Table, name: str | None) -> tuple[Sample, np.ndarray | None]:
-    """The rows with a weight above zero, and their weights. Surveys give 0 to people outside the sample."""
-    if name is None:
-        return sample, None
-    name = table.names.find(name, "--weights")
-    cells = table.cells(name).take(sample.rows).answers()
-    if wrong := [*cells.used_words, *map(text_of, cells.numbers[cells.numbers < 0])]:
-        raise InputError(f"Weights must be numbers of 0 or more, but {name} holds {quoted(wrong[0])}.")
-    kept = cells.number > 0
-    sample, weights = (
-        sample.keep(kept, "with a weight", f"whose weight {name} is blank or 0"),
-        cells.number[kept],
-    )
-    return replace(
-        sample, notes=(*sample.notes, *_weight_notes(name, weights, table.take(sample.rows)))
-    ), weights
-
-
-def _numbered(table: Table, rows: np.ndarray, name: str, option: str) -> np.ndarray:
+def _numbered(table: Table, name: str, option: str) -> np.ndarray:
     """A number from 0 for each row's cluster or stratum."""
-    index, values = pd.factorize(table.frame[table.names.find(name, option)].iloc[rows])
+    index, values = pd.factorize(table.frame[table.names.find(name, option)])
     texts = [text_of(value) for value in values.tolist()]
     cells = Cells.from_texts(index, texts).answers()
     if blank := int(cells.blank.sum()):
@@ -127,16 +164,25 @@ def groups_column(table: Table, reading: Reading) -> str | None:
     return None if none else reading.groups
 
 
-def clusters(table: Table, rows: np.ndarray, reading: Reading) -> tuple[np.ndarray | None, np.ndarray | None]:
+def clusters(table: Table, reading: Reading) -> tuple[np.ndarray | None, np.ndarray | None]:
     """Each row's cluster and stratum. A file may number its clusters from 1 again in each stratum."""
     column = groups_column(table, reading)
-    groups = _numbered(table, rows, column, "--groups") if column else None
-    strata = _numbered(table, rows, reading.strata, "--strata") if reading.strata else None
+    groups = _numbered(table, column, "--groups") if column else None
+    strata = _numbered(table, reading.strata, "--strata") if reading.strata else None
     if groups is not None and strata is not None:
         groups = np.unique(strata * (groups.max() + 1) + groups, return_inverse=True)[1]
     return groups, strata
 
 
-def versus(table: Table, codebook: Codebook, reading: Reading, strict: bool = True) -> np.ndarray | None:
+def versus(table: Table, reading: Reading, strict: bool = True) -> np.ndarray | None:
     """The verdict of the screen in use on each row: 1, 0, or NaN where it cannot be told."""
-    return rule_values(reading.versus, table, codebook, "--versus", strict) if reading.versus else None
+    return rule_values(reading.versus, table, "--versus", strict) if reading.versus else None
+
+
+# Only outcomes/scale/outcome.py uses these two. They go when it calls `load_respondents`.
+Sample = Cohort
+
+
+def weighted(cohort: Cohort, table: Table, name: str | None) -> tuple[Cohort, np.ndarray | None]:
+    cohort = cohort.weighted(name)
+    return cohort, cohort.weights

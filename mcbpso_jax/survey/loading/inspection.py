@@ -15,7 +15,7 @@ from mcbpso_jax.survey.items import BLANK, NOT_ASKED, Item, Responses
 from mcbpso_jax.survey.loading.load import open_table, read_survey
 from mcbpso_jax.survey.notes import listing
 from mcbpso_jax.survey.reading import Reading, reading_with
-from mcbpso_jax.survey.survey import Proposal, Survey
+from mcbpso_jax.survey.survey import SkipProposal, Survey
 
 _TYPE_OF_REASON = {reason: kind for kind, reason in NON_QUESTIONS.items()}
 
@@ -25,6 +25,7 @@ class Inspection:
     """A table as `load_survey` would read it.
 
     Attributes:
+        survey: the survey itself, with its `notes`. It may have no items.
         columns: a row per column of the file: column, item, type, answers (in words), blank and
             not_asked (shares of the rows), role, asked_if and set_aside (the reason, or "").
         proposals: the skip rules that the blanks suggest, per column.
@@ -33,7 +34,7 @@ class Inspection:
 
     survey: Survey
     columns: pd.DataFrame
-    proposals: dict[str, Proposal]
+    proposals: dict[str, SkipProposal]
     entries: Codebook
 
     def codebook(self, accept_gates: bool = False) -> pd.DataFrame:
@@ -102,6 +103,9 @@ def inspect_table(
     The answer has `columns`, a DataFrame with a row for each; `proposals`, the skip rules that the blanks
     suggest; and `codebook()`, a DataFrame to edit and pass back.
 
+        found = inspect_table("survey.csv", "ill")
+        found.codebook().to_csv("codebook.csv", index=False)
+
     Args:
         data: a file or a DataFrame.
         target: the outcome, if there is one.
@@ -114,7 +118,7 @@ def inspect_table(
     leaves = {leaf.name: (item, leaf) for item in survey.items for leaf in item.leaves}
     entries, rows = {}, []
     for name in table.frame.columns:
-        entry = codebook.get(name, Entry())
+        entry = table.entry(name)
         if entry.type == LIST and name not in survey.set_aside:  # its boxes have the rows
             entries[name] = entry
             continue

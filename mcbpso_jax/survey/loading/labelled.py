@@ -7,23 +7,22 @@ import numpy as np
 
 from mcbpso_jax.survey.cells import text_of
 from mcbpso_jax.survey.codebook.entry import NON_QUESTIONS, Entry
-from mcbpso_jax.survey.codebook.meanings import with_non_answers
+from mcbpso_jax.survey.codebook.infer import with_non_answers
 from mcbpso_jax.survey.codebook.non_questions import non_question_type
 from mcbpso_jax.survey.encoding.encoder import Answers, Encoder
 from mcbpso_jax.survey.expressions.parser import rule_columns
-from mcbpso_jax.survey.files.table import Data, Table, read_table
+from mcbpso_jax.survey.files.table import Data, Table
 from mcbpso_jax.survey.items import Item
-from mcbpso_jax.survey.loading import design
 from mcbpso_jax.survey.loading.checks import code_notes, missing_notes
-from mcbpso_jax.survey.loading.load import described, with_codes
-from mcbpso_jax.survey.loading.people import find_people, with_copies, with_people
+from mcbpso_jax.survey.loading.design import eligible, versus
+from mcbpso_jax.survey.loading.load import described, read_described, with_codes
+from mcbpso_jax.survey.loading.people import persons, with_copies, with_groups, with_people
 from mcbpso_jax.survey.loading.target import rule_sources, with_outcome
-from mcbpso_jax.survey.loading.tick_lists import with_tick_boxes
 from mcbpso_jax.survey.notes import Note
 from mcbpso_jax.survey.reading import Reading
 from mcbpso_jax.survey.subgroups import Bands, fit_bands
 from mcbpso_jax.survey.target import Target, find_target
-from mcbpso_jax.survey.versions import interprets
+from mcbpso_jax.survey.tick_lists import with_tick_boxes
 
 
 @dataclass(frozen=True)
@@ -56,22 +55,19 @@ def _with_saved_codes(table: Table, leaves: Mapping[str, Item], study: Reading |
         new = codebook.get(name, Entry())
         codes = tuple(dict.fromkeys((*(old.missing or ()), *(new.missing or ()))))
         entry = replace(old.under(new), missing=codes)
-        codebook[name] = with_non_answers(entry) if interprets(table.version) else entry
+        codebook[name] = with_non_answers(entry) if table.rules.finds_non_answers else entry
     return replace(table, codebook=codebook)
 
 
 def open_as_studied(data: Data, leaves: Mapping[str, Item], reading: Reading, study: Reading) -> Table:
     """New rows under a reading of their own, with the version, missing codes and labels of a study's."""
-    reading = replace(reading, version=study.version)
-    table = described(read_table(data, reading.encoding, reading.sheet, reading.version), reading)
-    return _with_saved_codes(table, leaves, study)
+    return _with_saved_codes(read_described(data, replace(reading, version=study.version)), leaves, study)
 
 
 def _answered_columns(table: Table) -> list[str]:
     """The columns in which two copies of a row would agree, whatever number or time each was given."""
-    entries = {name: table.codebook.get(name, Entry()) for name in table.frame.columns}
     kinds = {
-        name: entry.type or non_question_type(name, table.cells(name)) for name, entry in entries.items()
+        name: table.entry(name).type or non_question_type(name, table.cells(name)) for name in table.frame
     }
     return [name for name, kind in kinds.items() if kind not in NON_QUESTIONS]
 
@@ -91,43 +87,39 @@ def load_labelled(
     read: its version holds, and so do its missing codes and labels.
     """
     reading = replace(reading or Reading(), version=(study or reading or Reading()).version)
-    given = described(read_table(data, reading.encoding, reading.sheet, reading.version), reading)
-    own_outcome = given.codebook
-    given = _with_saved_codes(given, encoder.leaves, study)
-    table = with_tick_boxes(given) if interprets(given.version) else given
-    ruled = rule_sources(target or outcome.name, table)
-    in_rules = [*ruled, *(rule_columns(reading.versus) if reading.versus else ())]
-    table = with_codes(with_people(table, reading), in_rules)
-    codebook = table.codebook
+    own = read_described(data, reading)
+    given = _with_saved_codes(own, encoder.leaves, study)
+    table = with_people(with_tick_boxes(given, persons), reading)
+    sources = rule_sources(target or outcome.name, table)
+    in_rules = [*sources, *(rule_columns(reading.versus) if reading.versus else ())]
+    table = with_codes(table, in_rules)
     named_by = "--target" if target else "the form's outcome"
-    table, name = with_outcome(table, codebook, target or outcome.name, named_by, strict=bool(target))
-    sample = design.eligible(table, codebook, reading, strict=False)
-    cells, entry = table.cells(name).take(sample.rows), own_outcome.get(name, Entry())
-    outcome = Target(name, "1", "0") if ruled and name != outcome.name else outcome
+    table, name = with_outcome(table, table.codebook, target or outcome.name, named_by, strict=bool(target))
+
+    cohort = eligible(table, table.codebook, reading, strict=False)
+    cells, entry = cohort.cells(name), own.entry(name)
+    outcome = Target(name, "1", "0") if sources and name != outcome.name else outcome
     if reading.positive is not None and text_of(reading.positive) != outcome.positive:
         outcome = find_target(name, cells, entry, reading.positive)
-    y = np.zeros(len(table.frame), bool)
-    y[sample.rows], known = outcome.read(cells, entry)
-    sample = sample.keep(known, "with an outcome", "without an outcome")
-    sample, weights = design.weighted(sample, table, reading.weights)
-    kept = table.take(sample.rows)
-    answers = encoder.read(given.take(sample.rows))
-    people = find_people(kept, reading, (name, *encoder.leaves))
-    people = with_copies(people, kept, _answered_columns(kept), y[sample.rows], reading)
-    subgroups, _ = fit_bands(kept, codebook, reading.subgroups, reading.floor_within)
+    cases = np.zeros(len(table.frame), bool)
+    cases[cohort.rows], known = outcome.read(cells, entry)
+    cohort = cohort.with_outcome(known).weighted(reading.weights)
+
+    kept, y, answers = cohort.table, cases[cohort.rows], encoder.read(given.take(cohort.rows))
+    cohort = with_groups(cohort, reading, (name, *encoder.leaves))
+    cohort = with_copies(cohort, _answered_columns(kept), y, reading)
+    subgroups, _ = fit_bands(kept, reading.subgroups, reading.floor_within)
     subgroups |= {bands.column: bands} if bands else {}
-    notes = [*answers.notes, *sample.notes, *people.notes]
-    notes += missing_notes(encoder.leaves, table, codebook, reading)
-    notes += code_notes(in_rules, kept)
+    notes = (*missing_notes(encoder.leaves, table, reading), *code_notes(in_rules, kept))
     return Labelled(
-        answers,
-        y[sample.rows],
-        weights,
-        people.groups,
-        people.strata,
-        {name: column.assign(kept) for name, column in subgroups.items()},
-        list(sample.flow),
-        tuple(notes),
-        sample.where,
-        design.versus(kept, codebook, reading, strict=False),
+        answers=answers,
+        y=y,
+        weights=cohort.weights,
+        groups=cohort.groups,
+        strata=cohort.strata,
+        subgroups={name: column.assign(kept) for name, column in subgroups.items()},
+        flow=list(cohort.flow),
+        notes=(*answers.notes, *cohort.notes, *notes),
+        where=cohort.where,
+        versus=versus(kept, reading, strict=False),
     )

@@ -1,7 +1,16 @@
-"""From a table and the user's options to a `Survey`."""
+"""From a table and the user's options to a `Survey`.
 
-from collections.abc import Collection, Iterable
-from dataclasses import replace
+Every outcome is loaded in the same three steps:
+
+    table = open_table(data, reading, target)        the file, its codebooks, tick-lists and codes
+    cohort = eligible(table, reading)                the rows that are people and meet `--where`
+    survey = survey_of(cohort.with_outcome(known), reading, OutcomeColumns(column=target))
+
+Between the last two, the outcome reads its own values. `read_survey` does that for a yes/no outcome.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,28 +18,55 @@ import pandas as pd
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.options import takes
-from mcbpso_jax.survey.codebook.codes import with_suspects
 from mcbpso_jax.survey.codebook.entry import NON_QUESTIONS, Codebook, Entry
-from mcbpso_jax.survey.codebook.meanings import with_non_answers
+from mcbpso_jax.survey.codebook.infer import with_non_answers
+from mcbpso_jax.survey.codebook.invalid_values import with_suspects
+from mcbpso_jax.survey.codebook.write_ins import rare_answers
 from mcbpso_jax.survey.expressions.parser import rule_columns
 from mcbpso_jax.survey.files.codebooks import combine_codebooks
 from mcbpso_jax.survey.files.table import Data, Table, read_table
-from mcbpso_jax.survey.loading import checks, design, reserved
+from mcbpso_jax.survey.leakage import Withheld, agreement
+from mcbpso_jax.survey.loading import checks
 from mcbpso_jax.survey.loading.blanks import with_blanks_judged
-from mcbpso_jax.survey.loading.candidates import find_candidates, needs_and_questions
-from mcbpso_jax.survey.loading.giveaways import reproducing, strong_item_notes, without_copies
-from mcbpso_jax.survey.loading.people import find_people, with_copies, with_people
+from mcbpso_jax.survey.loading.candidates import (
+    READ_BY_RULE,
+    Candidates,
+    design_columns,
+    excluded,
+    find_candidates,
+    needs_and_questions,
+    on_other_rows,
+)
+from mcbpso_jax.survey.loading.design import Cohort, eligible, require_rows, versus
+from mcbpso_jax.survey.loading.people import persons, with_copies, with_groups, with_people
+from mcbpso_jax.survey.loading.skip_detection import find_skips
 from mcbpso_jax.survey.loading.target import rule_sources, scored_items, with_outcome
-from mcbpso_jax.survey.loading.tick_lists import with_tick_boxes
-from mcbpso_jax.survey.logic.proposals import find_skips
-from mcbpso_jax.survey.notes import Note, count, listing
+from mcbpso_jax.survey.notes import count, listing
 from mcbpso_jax.survey.reading import Reading, reading_with
 from mcbpso_jax.survey.subgroups import fit_bands
 from mcbpso_jax.survey.survey import Survey
 from mcbpso_jax.survey.target import Target, find_target
-from mcbpso_jax.survey.versions import guards, interprets
+from mcbpso_jax.survey.tick_lists import with_tick_boxes
+from mcbpso_jax.survey.versions import reading_rules
 
 _UNNAMED = Target("outcome", "1", "0")
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutcomeColumns:
+    """Where a table holds its outcome, which must reach no form.
+
+    Attributes:
+        column: the outcome's own, which is set aside.
+        sources: those that a rule computes it from. They are set aside, unless they are items of a scale.
+        excluded: any others that hold an outcome. They are never taken for gates.
+        elsewhere: the questions that are answered only on rows without an outcome, each with where.
+    """
+
+    column: str | None = None
+    sources: Sequence[str] = ()
+    excluded: Collection[str] = ()
+    elsewhere: Mapping[str, str] = field(default_factory=dict)
 
 
 def described(table: Table, reading: Reading, outcome: str | None = None, fitting: bool = True) -> Table:
@@ -41,14 +77,14 @@ def described(table: Table, reading: Reading, outcome: str | None = None, fittin
         if entry.missing != ():  # a codebook's "-" keeps a column out of --missing
             codes = dict.fromkeys((*(entry.missing or ()), *reading.missing_codes))
             codebook[name] = replace(entry, missing=tuple(codes))
-    if interprets(reading.version):
+    if reading_rules(reading.version).finds_non_answers:
         codebook = {name: with_non_answers(entry) for name, entry in codebook.items()}
     return replace(table, codebook=codebook, notes=(*table.notes, *notes), version=reading.version)
 
 
 def with_codes(table: Table, names: Iterable[str]) -> Table:
     """The table, with the undeclared codes for no answer in these of its columns declared."""
-    if not guards(table.version):
+    if not table.rules.blanks_undeclared_codes:
         return table
     codebook = dict(table.codebook)
     for name in filter(None, map(table.names.get, names)):
@@ -61,6 +97,11 @@ def with_codes(table: Table, names: Iterable[str]) -> Table:
     return replace(table, codebook=codebook)
 
 
+def read_described(data: Data, reading: Reading, outcome: str | None = None) -> Table:
+    """A file or DataFrame as a `described` table."""
+    return described(read_table(data, reading.encoding, reading.sheet, reading.version), reading, outcome)
+
+
 def open_table(
     data: Data, reading: Reading, target: str | None = None, outcome: str | None = None
 ) -> tuple[Table, Codebook]:
@@ -68,108 +109,132 @@ def open_table(
 
     `target` is the outcome's column, in which no code is guessed. `outcome` names one that is given apart.
     """
-    table = described(read_table(data, reading.encoding, reading.sheet, reading.version), reading, outcome)
-    table = with_people(table, reading)
-    table = with_tick_boxes(table) if interprets(table.version) else table
+    table = with_tick_boxes(with_people(read_described(data, reading, outcome), reading), persons)
     own = target and table.names.get(target)
     table = with_codes(table, (name for name in table.frame.columns if name != own))
     return table, table.codebook
 
 
-def _set_aside_notes(set_aside: dict[str, str], noted: Collection[str]) -> list[Note]:
-    by_reason: dict[str, list[str]] = {}
-    for name, reason in set_aside.items():
-        if name not in noted and not reason.startswith("its "):
-            by_reason.setdefault(reason, []).append(name)
-    return [
-        Note("set aside", f"Set aside {count(len(names), 'column')} ({reason}): {listing(names, 40)}.")
-        for reason, names in by_reason.items()
-    ]
-
-
 def read_survey(
-    table: Table,
-    codebook: Codebook,
-    target: str | None,
+    table: Table, codebook: Codebook, target: str | None, reading: Reading, measured: Collection[str] = ()
+) -> Survey:
+    """The survey of an open table, with the yes/no outcome in `target`, if any. It may have no items."""
+    if target is None:
+        return survey_of(eligible(table, codebook, reading), reading, OutcomeColumns(), measured=measured)
+    sources = rule_sources(target, table)
+    require_rows(table)
+    table, name = with_outcome(table, codebook, target)
+    cohort, cases = eligible(table, codebook, reading), np.zeros(len(table.frame), bool)
+    cells = cohort.cells(name)
+    outcome = find_target(name, cells, table.entry(name), reading.positive)
+    cases[cohort.rows], known = outcome.read(cells, Entry())
+    columns = OutcomeColumns(column=name, sources=sources, elsewhere=on_other_rows(cohort.table, known))
+    cohort = cohort.with_outcome(known)
+    return replace(survey_of(cohort, reading, columns, cases, measured), outcome=outcome)
+
+
+def survey_of(
+    cohort: Cohort,
     reading: Reading,
+    outcome: OutcomeColumns,
     cases: np.ndarray | None = None,
     measured: Collection[str] = (),
-    outcomes: Collection[str] = (),
 ) -> Survey:
-    """The survey, even with no items. Its outcome is in `target`, or `cases`, or (to inspect) neither.
+    """Weight and group a cohort, read its columns as items, and check them. The survey may have no items.
 
     Args:
+        cases: for a yes/no outcome, whether each row of the whole table is a case.
         measured: columns that are never taken for identifiers.
-        outcomes: excluded columns that hold an outcome.
     """
-    table = replace(table, codebook=codebook)
-    sources = [] if target is None else rule_sources(target, table)
-    scored = scored_items(sources, table, codebook)
-    sample = design.eligible(table, codebook, reading)
-    outcome, y = _UNNAMED, np.zeros(len(table.frame), bool) if cases is None else cases
-    if target is not None:
-        table, target = with_outcome(table, codebook, target)
-    jobs = reserved.jobs(table, target, reading)
-    elsewhere = dict[str, str]()
-    if target is not None:
-        cells, entry = table.cells(target).take(sample.rows), codebook.get(target, Entry())
-        outcome = find_target(target, cells, entry, reading.positive)
-        y[sample.rows], known = outcome.read(cells, Entry())
-        elsewhere = reserved.on_other_rows(table.take(sample.rows), known)
-        sample = sample.keep(known, "with an outcome", "without an outcome")
-    sample, weights = design.weighted(sample, table, reading.weights)
-    kept = table if len(sample.rows) == len(table.frame) else table.take(sample.rows)
-    people = find_people(kept, reading, jobs)
-    unasked = dict.fromkeys((name for name in sources if name not in scored), reserved.READ_BY_RULE)
-    unasked |= {people.identifier: NON_QUESTIONS["identifier"]} if people.identifier else {}
-    chosen = reserved.excluded(table, codebook, reading) | jobs
-    elsewhere = {name: reason for name, reason in elsewhere.items() if name not in chosen}
-    found = find_candidates(kept, codebook, unasked | elsewhere | chosen, reading.blanks, measured)
-    people = with_copies(people, kept, list(found.leaves), y[sample.rows], reading)
-    if people.copies is not None and guards(table.version):  # a copy of a row is not another person
-        kept = replace(kept, people=people.copies)
-        found = find_candidates(kept, codebook, unasked | elsewhere | chosen, reading.blanks, measured)
-    needs, questions = needs_and_questions(found.items, codebook)
-    bands, floor_bands = fit_bands(kept, codebook, reading.subgroups, reading.floor_within)
-    survey = Survey(
+    whole = cohort.whole
+    scored, design = scored_items(outcome.sources, whole), design_columns(whole, outcome.column, reading)
+    cohort = with_groups(cohort.weighted(reading.weights), reading, design)
+    y = np.zeros(len(cohort.rows), bool) if cases is None else cases[cohort.rows]
+
+    chosen = excluded(whole, reading) | design
+    elsewhere = {name: reason for name, reason in outcome.elsewhere.items() if name not in chosen}
+    reserved = {name: READ_BY_RULE for name in outcome.sources if name not in scored}
+    reserved |= {cohort.identifier: NON_QUESTIONS["identifier"]} if cohort.identifier else {}
+    cohort, found = _read_items(cohort, reserved | elsewhere | chosen, y, reading, measured)
+
+    survey, table = _assembled(cohort, found, y, reading), cohort.table
+    leaks = {
+        n: share for n in survey.leaves if n not in scored and (share := agreement(found.responses[n], y))
+    }
+    proposals, conditions = find_skips(survey, table, {*outcome.excluded, *outcome.sources, *leaks})
+    survey = _withholding(with_blanks_judged(replace(survey, proposals=proposals), table, conditions), leaks)
+
+    ruled = [name for rule in (reading.versus, reading.where) if rule for name in rule_columns(rule)]
+    notes = (
+        *whole.notes,
+        *cohort.notes,
+        *checks.other_row_notes(elsewhere),
+        *checks.set_aside_notes(found.set_aside, {*chosen, *elsewhere}),
+        *found.notes,
+        *checks.missing_notes(survey.leaves, whole, reading),
+        *checks.stray_notes(found.strays),
+        *checks.code_notes((*survey.leaves, *outcome.sources, *ruled), table),
+        *checks.odd_answer_notes(survey, table),
+        *checks.strong_item_notes(survey, scored),
+        *checks.gate_notes(survey),
+        *survey.notes,
+    )
+    return replace(survey, notes=notes)
+
+
+def _read_items(
+    cohort: Cohort, reserved: Mapping[str, str], y: np.ndarray, reading: Reading, measured: Collection[str]
+) -> tuple[Cohort, Candidates]:
+    """The cohort with its copied rows found, and its candidates.
+
+    Copies are known by the candidates' columns. Those are read again only if that makes some word rarer.
+    """
+    before = cohort.table
+    found = find_candidates(before, reserved, reading.blanks, measured)
+    cohort = with_copies(cohort, found.leaves, y, reading)
+    after, columns = cohort.table, (before.cells(name) for name in before.frame if name not in reserved)
+    if after is not before and any(
+        cells.words and rare_answers(cells, after.people) != rare_answers(cells, before.people)
+        for cells in columns
+    ):
+        found = find_candidates(after, reserved, reading.blanks, measured)
+    return cohort, found
+
+
+def _assembled(cohort: Cohort, found: Candidates, y: np.ndarray, reading: Reading) -> Survey:
+    table, groups = cohort.table, cohort.groups
+    needs, questions = needs_and_questions(found.items, table.codebook)
+    bands, floor_bands = fit_bands(table, reading.subgroups, reading.floor_within)
+    return Survey(
         items=found.items,
-        y=y[sample.rows],
-        outcome=outcome,
+        y=y,
+        outcome=_UNNAMED,
         needs=needs,
         questions=questions,
-        rows=sample.rows,
-        weights=weights,
-        groups=people.groups
-        if people.groups is None or not guards(table.version)
-        else pd.factorize(people.groups)[0],
-        strata=people.strata,
-        subgroups={name: column.assign(kept) for name, column in bands.items()},
+        rows=cohort.rows,
+        weights=cohort.weights,
+        groups=pd.factorize(groups)[0]
+        if groups is not None and table.rules.numbers_groups_by_row
+        else groups,
+        strata=cohort.strata,
+        subgroups={name: column.assign(table) for name, column in bands.items()},
         floor_bands=floor_bands,
-        versus=design.versus(kept, codebook, reading),
-        where=sample.where,
+        versus=versus(table, reading),
+        where=cohort.where,
         reading=reading,
         set_aside=found.set_aside,
-        flow=list(sample.flow),
-        scales={
-            item.name: scale for item in found.items if (scale := codebook.get(item.name, Entry()).scale)
-        },
+        flow=list(cohort.flow),
+        scales={item.name: scale for item in found.items if (scale := table.entry(item.name).scale)},
         stored=found.responses,
     )
-    copies = reproducing(survey, scored) if guards(table.version) else {}
-    proposals, conditions = find_skips(survey, kept, {*outcomes, *sources, *copies})
-    survey = without_copies(
-        with_blanks_judged(replace(survey, proposals=proposals), kept, conditions), copies
-    )
-    ruled = [
-        *sources,
-        *(name for rule in (reading.versus, reading.where) if rule for name in rule_columns(rule)),
-    ]
-    notes = [*table.notes, *sample.notes, *people.notes, *reserved.other_row_notes(elsewhere)]
-    notes += [*_set_aside_notes(found.set_aside, {*chosen, *elsewhere}), *found.notes]
-    notes += checks.missing_notes(survey.leaves, table, codebook, reading)
-    notes += [*checks.stray_notes(found.strays), *checks.code_notes((*survey.leaves, *ruled), kept)]
-    notes += [*checks.odd_answer_notes(survey, codebook), *strong_item_notes(survey, scored)]
-    return replace(survey, notes=(*notes, *checks.gate_notes(survey), *survey.notes))
+
+
+def _withholding(survey: Survey, leaks: Mapping[str, float]) -> Survey:
+    """The survey without the items that hold these columns, unless that would leave it none."""
+    found = {item.name: leaks[name] for item in survey.items for name in item.sources if name in leaks}
+    withheld = Withheld(survey.items, survey.needs, survey.questions, found) if found else None
+    rest = replace(survey, withheld=withheld).requiring(())
+    return rest if rest.items else survey
 
 
 def _usable(survey: Survey) -> Survey:
@@ -184,6 +249,10 @@ def load_survey(data: Data, target: str, reading: Reading | None = None, **optio
     """Read a table for a screening study: its candidate items, everyone's answers, and who is a case.
 
     The survey's `notes` say what was set aside or assumed. `select` and `run_study` take it as their data.
+    `InputError` is raised for a table that cannot be read, or that has no column to choose from.
+
+        survey = load_survey("survey.csv", "ill", exclude=["site"], weights="weight")
+        print(survey.names, survey.set_aside)
 
     Args:
         data: a file or a DataFrame, with a row for each person.
@@ -219,6 +288,11 @@ def with_design(
     return with_people(table, reading) if "groups" in arrays else table, reading
 
 
+def float_columns(table: Table) -> set[str]:
+    """The columns that are stored as floats. In an array, these are measurements and not identifiers."""
+    return {name for name, dtype in table.frame.dtypes.items() if dtype.kind == "f"}
+
+
 def survey_from_arrays(
     X: pd.DataFrame,
     y: np.ndarray,
@@ -233,8 +307,8 @@ def survey_from_arrays(
     own, codebook = open_table(X, stated, outcome=outcome.name)
     _check_length("y", y, own)
     table, reading = with_design(own, stated, weights, groups, strata)
-    floats = {name for name, dtype in table.frame.dtypes.items() if dtype.kind == "f"}
-    survey = read_survey(table, codebook, None, reading, np.asarray(y, dtype=bool), floats, [outcome.name])
+    cohort, columns = eligible(table, codebook, reading), OutcomeColumns(excluded=[outcome.name])
+    survey = survey_of(cohort, reading, columns, np.asarray(y, dtype=bool), float_columns(table))
     set_aside = {name: reason for name, reason in survey.set_aside.items() if name in own.frame}
-    outcome = replace(outcome, label=codebook.get(outcome.name, Entry()).label or "")
+    outcome = replace(outcome, label=own.entry(outcome.name).label or "")
     return _usable(replace(survey, outcome=outcome, set_aside=set_aside, reading=stated))

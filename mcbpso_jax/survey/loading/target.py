@@ -1,13 +1,14 @@
 """`--target`: a column, or a rule such as "total >= 10"."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from mcbpso_jax.survey.codebook.entry import Codebook, Entry
+from mcbpso_jax.survey.codebook.entry import Codebook
 from mcbpso_jax.survey.files.table import Table
-from mcbpso_jax.survey.logic.totals import named_columns, rule_values
+from mcbpso_jax.survey.logic.row_rules import named_columns, rule_values
 
 _COMPARES = re.compile(r"[<>=]| in ?\(| is (not )?blank", re.IGNORECASE)
 # A column whose correlation with a scale's total is this high is that total.
@@ -26,29 +27,27 @@ def with_outcome(
     """The table and the name of its outcome's column. A rule gets one of 1 and 0, named as it is written."""
     if not rule_sources(target, table):
         return table, table.names.find(target, named_by)
-    values = rule_values(target, table, codebook, "--target", strict)
+    values = rule_values(target, replace(table, codebook=codebook), "--target", strict)
     return replace(table, frame=table.frame.assign(**{target: values})), target
 
 
-def _is_total(column: str, members: list[str], table: Table, codebook: Codebook) -> bool:
-    numbers = np.array(
-        [table.cells(n).answers(codebook.get(n, Entry()).unusable).number for n in [column, *members]]
-    )
-    signs = np.array([-1.0 if codebook[name].reversed else 1.0 for name in members])
+def _is_total(column: str, members: list[str], table: Table) -> bool:
+    numbers = np.array([table.cells(n).answers(table.entry(n).unusable).number for n in [column, *members]])
+    signs = np.array([-1.0 if table.entry(name).reversed else 1.0 for name in members])
     pair = np.stack([numbers[0], signs @ numbers[1:]])[:, ~np.isnan(numbers).any(axis=0)]
     return pair.size > 0 and bool(np.ptp(pair, axis=1).all() and np.corrcoef(pair)[0, 1] > _SAME)
 
 
-def scored_items(sources: list[str], table: Table, codebook: Codebook) -> set[str]:
+def scored_items(sources: Sequence[str], table: Table) -> set[str]:
     """The items that make up the total that a target's rule reads, which are meant to give it away."""
     scales: dict[str, list[str]] = {}
-    for name, entry in codebook.items():
+    for name, entry in table.codebook.items():
         if entry.scale and name in table.frame:
             scales.setdefault(entry.scale.casefold(), []).append(name)
     everything = [name for members in scales.values() for name in members]
     found = set(sources) & set(everything)
     for source in set(sources) - found:
-        found |= {*(codebook.get(source, Entry()).derived_from or ()), *scales.get(source.casefold(), ())}
+        found |= {*(table.entry(source).derived_from or ()), *scales.get(source.casefold(), ())}
         for members in filter(None, (*scales.values(), everything)):
-            found |= set(members) if _is_total(source, members, table, codebook) else set()
+            found |= set(members) if _is_total(source, members, table) else set()
     return found

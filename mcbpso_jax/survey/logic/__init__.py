@@ -1,1 +1,1 @@
-"""Who is asked what: skip logic, and the rows that a form is for."""
+"""Rules applied to people: skip logic, the rows that a form is for, and outcomes given as rules."""

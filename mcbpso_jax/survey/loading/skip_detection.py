@@ -1,4 +1,4 @@
-"""Skip rules that the pattern of blanks suggests.
+"""Finding undeclared skip logic in the pattern of blanks.
 
 A gate explains an item when the item is (all but) never answered at some of the gate's answers,
 more often than chance allows, and those rows hold most of the item's blanks. A gate must have
@@ -13,14 +13,13 @@ from itertools import islice
 import numpy as np
 from scipy import sparse
 
-from mcbpso_jax.survey.agreement import agreement
 from mcbpso_jax.survey.cells import number_of, text_of
-from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.expressions.nodes import Comparison, Junction, Rule
 from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.items import BLANK, Item, Responses
+from mcbpso_jax.survey.leakage import agreement
 from mcbpso_jax.survey.logic.skips import reached
-from mcbpso_jax.survey.survey import EXCLUDED, Proposal, Survey
+from mcbpso_jax.survey.survey import EXCLUDED, SkipProposal, Survey
 
 _MOST_ROWS = 8_000
 _MOST_STEPS = 128
@@ -63,7 +62,7 @@ def _gates(survey: Survey, table: Table, rows: np.ndarray, outcomes: Collection[
             yield _gate(leaf, survey.responses(name).take(rows))
     for name, reason in survey.set_aside.items():
         if reason == EXCLUDED and name not in outcomes:
-            missing = table.codebook.get(name, Entry()).missing or ()
+            missing = table.entry(name).missing or ()
             leaf = Item(name=name, label=name, type="numeric", missing=missing)
             responses = leaf.respond(table.cells(name).take(rows))[0]
             if not agreement(responses, survey.y[rows]):
@@ -122,7 +121,7 @@ def _cover(blank: np.ndarray, partial: list[tuple[float, _Gate, np.ndarray]]) ->
 
 def find_skips(
     survey: Survey, table: Table, outcomes: Collection[str] = ()
-) -> tuple[dict[str, Proposal], dict[str, list[Rule]]]:
+) -> tuple[dict[str, SkipProposal], dict[str, list[Rule]]]:
     """Undeclared skip logic, per column: the best rule that explains its blanks by itself, and the conditions
     on other items of which any one's failure leaves it blank.
 
@@ -153,5 +152,5 @@ def find_skips(
     for i, rule in sorted(found.items()):
         usable = rule.names[0] in leaves and names[i] not in reached(rule.names, needs)
         needs[names[i]].update(rule.names if usable else ())
-        proposals[names[i]] = Proposal(rule, float(best[i] / blanks[i]), usable)
+        proposals[names[i]] = SkipProposal(rule, float(best[i] / blanks[i]), usable)
     return proposals, {name: _cover(blank[name], own) for name, own in partial.items()}
