@@ -1,4 +1,7 @@
-"""The formats that results have been saved in. An earlier one is migrated here, as it is opened."""
+"""The formats that results have been saved in. An earlier one is migrated here, as it is opened.
+
+The version of the reading rules is apart from the format, and is kept: see `survey/versions.py`.
+"""
 
 import hashlib
 import json
@@ -12,7 +15,6 @@ from mcbpso_jax.structs import Struct
 from mcbpso_jax.survey.versions import FIRST
 
 FORMAT_VERSION = 3
-
 
 # How version 0.1 made its forms, in the words of the methods paragraph.
 _AS_FIRST_MADE = {

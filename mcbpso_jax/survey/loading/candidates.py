@@ -4,7 +4,7 @@
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -36,7 +36,6 @@ from mcbpso_jax.survey.reading import Reading
 from mcbpso_jax.survey.survey import EXCLUDED
 
 READ_BY_RULE = "read by the outcome's rule"
-
 NEVER_ASK = "never to be asked"
 
 # Per kind of note: its text, with a place for the columns that it is about.
@@ -126,79 +125,89 @@ class Candidates:
         self.set_aside[name] = reason
 
 
-def _implied(name: str, cells: Cells, entry: Entry, remarks: dict[str, list[str]]) -> Entry:
-    """The entry with what the answers imply, of which `remarks` are told."""
-    known = implied(cells, entry)
-    apart = [c for c in known.off_scale or () if c not in (entry.off_scale or ()) and cells.among([c]).any()]
-    if apart:
-        labels = entry.value_labels or {}
-        said = (f"{code} = {labels[code]}" if code in labels else code for code in apart)
-        remarks["non-answers"].append(f"{name} ({listing(said, 4)})")
-    if not entry.levels and any(word in (known.levels or ()) for word in cells.used_words):
-        remarks["numbered answers"].append(name)
-    return known
+@dataclass
+class _ColumnReader:
+    """Reads columns one by one into `found`, and gathers what is to be said of them.
 
+    Attributes:
+        blanks: whether a column of one code and blanks may be a tick-box.
+        measured: columns that are never taken for identifiers.
+        named: per column, the answers that skip rules spell out.
+    """
 
-def _read_columns(
-    table: Table,
-    entries: Codebook,
-    found: Candidates,
-    blanks: bool,
-    measured: Collection[str],
-    named: Mapping[str, Collection[str]],
-) -> None:
-    """Put each column that is not yet set aside into `found`. `named` are the answers in rules."""
-    marks, remarks = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
-    for name, entry in entries.items():
-        if name in found.set_aside or entry.type == LIST:  # a list is read through its boxes
-            continue
+    table: Table
+    found: Candidates
+    blanks: bool
+    measured: Collection[str]
+    named: Mapping[str, Collection[str]]
+    marks: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    remarks: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def read(self, name: str, entry: Entry) -> None:
+        """Read one column as an item with its responses, or set it aside."""
+        table, found = self.table, self.found
         if entry.role == "never ask":
-            found.drop(name, NEVER_ASK)
-            continue
+            return found.drop(name, NEVER_ASK)
         raw = table.cells(name)
         cells = raw.answers(entry.missing or (), (*(entry.levels or ()), *(entry.off_scale or ())))
-        described = entry.type or entry.levels or (entry.value_labels and len(cells.numbers))
-        kind = entry.type if described else non_question_type(name, cells, may_identify=name not in measured)
+        typed, may_identify = entry.type or entry.levels, name not in self.measured
+        described = typed or (entry.value_labels and len(cells.numbers))
+        kind = entry.type if described else non_question_type(name, cells, may_identify=may_identify)
         if kind in NON_QUESTIONS:
-            found.drop(name, NON_QUESTIONS[kind])
-            continue
-        for word in raw.used_words:
-            if key(word) in BLANK_MARKS and word not in cells.used_words:
-                marks[word].append(name)
-        rare = set(map(key, rare_words(cells, table.people))) if raw.respelled else ()
-        remarks["spelling"] += [
-            f"{quoted(word)} in {name}" for word in raw.respelled if key(word) not in rare
-        ]
-        strays, words = np.empty(0, int), []
-        if table.rules.blanks_wild_cells:
-            strays = stray_rows(cells, entry)
-            for row in strays:
-                value = text_of(cells.number[row])
-                found.strays.append(Stray(name, value * may_quote(value), table.place(row)))
-            cells = cells.blanked(np.isin(np.arange(len(cells.number)), strays)) if len(strays) else cells
-        if table.rules.pools_rare_words and (
-            words := own_words(name, cells, entry, table.people, named.get(name, ()))
-        ):
-            if len(words) == len(cells.distinct()[1]) and not (
-                entry.type or entry.levels or entry.value_labels
-            ):
-                found.drop(name, NON_QUESTIONS["text"])
-                continue
-            remarks["write-ins"].append(f"{name} ({count(cells.among(words).sum(), 'row')})")
+            return found.drop(name, NON_QUESTIONS[kind])
+        self._note_spellings(name, raw, cells)
+
+        strays = stray_rows(cells, entry) if table.rules.blanks_wild_cells else np.empty(0, int)
+        cells = self._without_strays(name, cells, strays)
+        named = self.named.get(name, ())
+        words = own_words(name, cells, entry, table.people, named) if table.rules.pools_rare_words else []
+        if words:
+            if len(words) == len(cells.distinct()[1]) and not (typed or entry.value_labels):
+                return found.drop(name, NON_QUESTIONS["text"])
+            self.remarks["write-ins"].append(f"{name} ({count(cells.among(words).sum(), 'row')})")
             cells, entry = pool_write_ins(cells, entry, words)
         if table.rules.infers_scales:
-            entry = _implied(name, cells, entry, remarks)
-        leaf, notes = infer_item(name, cells, entry, blanks=blanks)
+            entry = self._implied(name, cells, entry)
+
+        leaf, notes = infer_item(name, cells, entry, blanks=self.blanks)
         found.leaves[name] = replace(leaf, pooled=True) if words or entry.pooled else leaf
         found.responses[name], _ = found.leaves[name].respond(raw)
         found.responses[name].code[strays] = BLANK
         found.notes += notes
-    for word, names in marks.items():
-        text = f"{quoted(word)} was read as a blank in {listing(names)}. To keep it, list it in `levels`."
-        found.notes.append(Note("blank marks", text, warning=word.startswith("#")))
-    for kind, text in _REMARKS.items():
-        if remarks[kind]:
-            found.notes.append(Note(kind, text.format(listing(remarks[kind], 12))))
+
+    def _note_spellings(self, name: str, raw: Cells, cells: Cells) -> None:
+        """Remember the words that were read as blanks, or as another spelling. Rare ones are not quoted."""
+        for word in raw.used_words:
+            if key(word) in BLANK_MARKS and word not in cells.used_words:
+                self.marks[word].append(name)
+        rare = set(map(key, rare_words(cells, self.table.people))) if raw.respelled else ()
+        self.remarks["spelling"] += [f"{quoted(w)} in {name}" for w in raw.respelled if key(w) not in rare]
+
+    def _without_strays(self, name: str, cells: Cells, rows: np.ndarray) -> Cells:
+        for row in rows:
+            value = text_of(cells.number[row])
+            self.found.strays.append(Stray(name, value * may_quote(value), self.table.place(row)))
+        return cells.blanked(np.isin(np.arange(len(cells.number)), rows)) if len(rows) else cells
+
+    def _implied(self, name: str, cells: Cells, entry: Entry) -> Entry:
+        """The entry with what the answers imply."""
+        known, stated = implied(cells, entry), entry.off_scale or ()
+        if apart := [c for c in known.off_scale or () if c not in stated and cells.among([c]).any()]:
+            labels = entry.value_labels or {}
+            said = (f"{code} = {labels[code]}" if code in labels else code for code in apart)
+            self.remarks["non-answers"].append(f"{name} ({listing(said, 4)})")
+        if not entry.levels and any(word in (known.levels or ()) for word in cells.used_words):
+            self.remarks["numbered answers"].append(name)
+        return known
+
+    def notes(self) -> Iterator[Note]:
+        """One note of each kind, for all the columns that were read."""
+        for word, names in self.marks.items():
+            text = f"{quoted(word)} was read as a blank in {listing(names)}. To keep it, list it in `levels`."
+            yield Note("blank marks", text, warning=word.startswith("#"))
+        for kind, text in _REMARKS.items():
+            if self.remarks[kind]:
+                yield Note(kind, text.format(listing(self.remarks[kind], 12)))
 
 
 def _column_entries(table: Table) -> Codebook:
@@ -333,7 +342,11 @@ def find_candidates(
     named: dict[str, list[str]] = {}
     for test in (test for rule in rules.values() for test in rule.comparisons):
         named.setdefault(test.name, []).extend(test.values)
-    _read_columns(table, entries, found, blanks != "fill", measured, named)
+    reader = _ColumnReader(table, found, blanks != "fill", measured, named)
+    for name, entry in entries.items():
+        if name not in reserved and entry.type != LIST:  # a list is read through its boxes
+            reader.read(name, entry)
+    found.notes += reader.notes()
     _link(table, entries, rules, found)
     found.responses, notes = apply_skips(found.leaves, found.responses)
     found.notes += notes

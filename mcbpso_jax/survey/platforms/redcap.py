@@ -34,7 +34,6 @@ _HEADINGS = {
 }
 _FIXED_CHOICES = {"yesno": "0, No | 1, Yes", "truefalse": "0, False | 1, True"}
 
-
 _RAW_BOX = re.compile(r"(.+?)___(\w+)")
 _LABELLED_BOX = re.compile(r"(?i)(.*?) ?\(choice=(.*)\)")
 _RAW_OWN = re.compile(r"(?i)redcap_\w+|\w+_complete")
