@@ -12,8 +12,7 @@ from msgspec import structs
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.formats import DEFAULT_FORMATS, FORMATS
-from mcbpso_jax.formats.base import Format
-from mcbpso_jax.formats.kits import kit_of
+from mcbpso_jax.formats.base import Format, sheet_of
 from mcbpso_jax.forms.base import Form, reworded
 from mcbpso_jax.forms.entry import entry_questions
 from mcbpso_jax.options import NAMES, SWITCH, Option, documented
@@ -78,7 +77,7 @@ def export_form(
     """Write a form as a scorecard in whole points, and add the scorecard to the result as a form.
 
     Exporting a form again replaces its scorecard. A form that is a scorecard already keeps its points and
-    cut-off, and a scale's form is written as it is.
+    cut-off. Any other kind of form, such as a scale's, is written as it is.
 
     Args:
         source: a result, a fitted estimator, or a result's folder, in which the scorecard is then saved.
@@ -117,10 +116,10 @@ def _export(
     # The result itself changes only once it is certain that the files can be written.
     made = copy(result)
     made.put(name, *_card(result, member, name, data, codebook, stop_early))
-    notes, files = kit_of(made).cautions(made, name), {}
-    notes += _own_word_notes(made)
+    sheet, files = sheet_of(made, name), {}
+    notes = sheet.cautions() + _own_word_notes(made)
     for kind in kinds:
-        files[paths[kind.name]], own_notes = kind.render(made, name)
+        files[paths[kind.name]], own_notes = kind.write(sheet)
         notes += own_notes
 
     if is_writer():

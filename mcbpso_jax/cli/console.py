@@ -12,8 +12,13 @@ from rich.table import Table
 
 if TYPE_CHECKING:
     from mcbpso_jax.survey import Note
+    from mcbpso_jax.wording import Passage
 
 _FILE_WIDTH = 130
+# The rest of a longer minor table is left to the report.
+_MOST_ROWS = 16
+# A terminal that lacks the typographic minus would print a negative figure without its sign.
+_SIGNS = re.compile(r"−(?=[\d ])|^–$")
 # Control characters but the line feed, and those that turn the direction of writing round.
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -44,13 +49,34 @@ def show_notes(notes: Iterable["Note"], *, stderr: bool = False) -> None:
 
 
 def show_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    say()
+    say(title, "bold")
+    _print_table(header, rows)
+
+
+def show(*passages: "Passage") -> None:
+    """Print passages. The pairs of a lookup are left to the page and the printed form."""
+    for passage in passages:
+        if passage.title:
+            say()
+            say(_SIGNS.sub("-", passage.title), "bold")
+        if passage.text:
+            say(_SIGNS.sub("-", passage.text))
+        if passage.rows and passage.layout != "lookup":
+            rows = passage.rows[: _MOST_ROWS if passage.minor else None]
+            _print_table(passage.header, ([_SIGNS.sub("-", cell) for cell in row] for row in rows))
+            if len(rows) < len(passage.rows):
+                say(f"And {len(passage.rows) - len(rows)} more.")
+        if passage.footnote:
+            say(_SIGNS.sub("-", passage.footnote))
+
+
+def _print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True, padding=(0, 1))
     for name in header:
         table.add_column(printable(name), overflow="fold")
     for row in rows:
         table.add_row(*map(printable, row))
-    say()
-    say(title, "bold")
     _console().print(table)
 
 

@@ -10,7 +10,7 @@ import typer
 
 from mcbpso_jax.cli import runtime
 from mcbpso_jax.cli.arguments import DataFile, FormId, IdColumn, MaybeTarget, Overwrite, Saved, flag
-from mcbpso_jax.cli.console import say, show_notes, show_table
+from mcbpso_jax.cli.console import say, show, show_notes, show_table
 
 if TYPE_CHECKING:
     from mcbpso_jax.options import Option
@@ -70,7 +70,7 @@ def validate(
 ) -> None:
     """Measure a saved form on new labelled rows."""
     from mcbpso_jax.cli.outputs import Output, check_output, write_output
-    from mcbpso_jax.cli.printers import printer_of
+    from mcbpso_jax.cli.summary import show_validation
     from mcbpso_jax.study.result import load_result
     from mcbpso_jax.study.validate import validate
 
@@ -86,7 +86,7 @@ def validate(
             result.save(directory, overwrite=True)
     show_notes(validation.notes, stderr=True)
     show_notes(validation.warnings)
-    printer_of(result.contents).validation(validation)
+    show_validation(result, validation)
     if recalibrate:
         say(f"\n{result.entry(validation.recalibrated).note}")
         say(f"It is saved beside the old one. Use it with --form {validation.recalibrated}.")
@@ -109,9 +109,9 @@ def cutoff(
 
     runtime.start()
     with _holding(directory, data) as result:
-        member = result.entry(add_cutoff(result, min_sensitivity, form, data))
+        name = add_cutoff(result, min_sensitivity, form, data)
         result.save(directory, overwrite=True)
-    show_added(result.contents, member, result.entry(member.source), directory)
+    show_added(result, name, directory)
 
 
 def evaluate(
@@ -120,15 +120,15 @@ def evaluate(
     items: Annotated[list[str], flag("The items that you chose.", metavar="A,B,C")],
 ) -> None:
     """Fit a form of your own items on the study's data, and add it to the result."""
-    from mcbpso_jax.cli.printers import printer_of
+    from mcbpso_jax.cli.summary import show_added
     from mcbpso_jax.options import split
     from mcbpso_jax.study.evaluate import evaluate
 
     runtime.start()
     with _holding(directory, data) as result:
-        member = result.entry(evaluate(result, data, split(items)))
+        name = evaluate(result, data, split(items))
         result.save(directory, overwrite=True)
-    printer_of(result.contents).added(result.contents, member, result.entry(), directory)
+    show_added(result, name, directory)
 
 
 def export_options() -> Mapping[str, "Option"]:
@@ -146,10 +146,9 @@ def export(
     **options: Any,
 ) -> None:
     """Write a form in whole points: for paper, REDCap, a phone's browser, or ODK and KoboToolbox."""
-    from mcbpso_jax.cli.printers import printer_of
     from mcbpso_jax.export import export_form
-    from mcbpso_jax.report.wording import series
     from mcbpso_jax.study.result import EXPORTS
+    from mcbpso_jax.wording import series
 
     runtime.start()
     with _holding(directory, data, *options.get("codebook", ())) as result:
@@ -158,7 +157,7 @@ def export(
         )
         result.save(directory, overwrite=True)
     show_notes(exported.notes)
-    printer_of(result.contents).exported(result, exported.form, directory)
+    show(*result.words.exported(result.entry(exported.form)))
     say(f"Wrote {series(map(str, exported.files.values()))}.")
 
 

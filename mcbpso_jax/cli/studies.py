@@ -89,7 +89,7 @@ def _run(
     overwrite: bool,
 ) -> None:
     """Run a study in a folder, and print it."""
-    from mcbpso_jax.cli.printers import printer_of
+    from mcbpso_jax.cli.summary import show_result
     from mcbpso_jax.hardware.traces import keep_traces
     from mcbpso_jax.outcomes import get_outcome
     from mcbpso_jax.study.locks import is_writer
@@ -115,9 +115,9 @@ def _run(
             raise typer.Exit(130) from None
 
     with keep_traces(cache):
-        record = start(get_outcome(purpose), data, target, options, out, resume, overwrite, follow).contents
+        result = start(get_outcome(purpose), data, target, options, out, resume, overwrite, follow)
     if is_writer():
-        printer_of(record).result(record)
+        show_result(result)
         say(
             f"\nSaved in {out}. Open {out / REPORT} to choose a form."
             if ran

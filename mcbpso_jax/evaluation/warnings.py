@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 from msgspec import UnsetType
 
+from mcbpso_jax.evaluation.chance import floor_of
 from mcbpso_jax.evaluation.figures import Assessment, Subgroup
-from mcbpso_jax.evaluation.wording import in_ten, level, percent
 from mcbpso_jax.survey import Note
 from mcbpso_jax.survey.notes import count
 from mcbpso_jax.survey.subgroups import NO_ANSWER
+from mcbpso_jax.wording import decimals, in_ten, level, measured, percent
 
 # The report fills this in again for each sensitivity that its reader can ask for.
 SHORTFALL = (
@@ -25,11 +26,10 @@ def warnings_for(
     notes = chance_warnings(assessment)
     groups: list[Assessment | Subgroup] = [assessment, *assessment.subgroups]
     for group in groups:
-        low, high = group.intervals["sensitivity"]
-        if falls_short(high, min_sensitivity):
+        if falls_short(group.intervals["sensitivity"][1], min_sensitivity):
             text = SHORTFALL.format(
                 missed=missed_words(group.sensitivity),
-                found=f"{percent(group.sensitivity)} ({percent(low)} to {percent(high)})",
+                found=measured(group, "sensitivity", percent),
                 floor=level(min_sensitivity),
                 **group_words(group, labels or {}),
             )
@@ -41,13 +41,11 @@ def chance_warnings(assessment: Assessment) -> list[Note]:
     """The warning for a form that does not beat chance, or nothing."""
     if assessment.chance.beaten:
         return []
-    low, high = assessment.intervals["pauc"]
-    interval = "" if low is None or high is None else f" ({low:.3f} to {high:.3f})"
-    # Chance gives half the square of the band's width. A form may have been asked for another sensitivity.
-    floor = round(1 - (2 * assessment.chance.pauc) ** 0.5, 6)
+    # A form may have been asked for another sensitivity than that at which the band starts.
+    floor, area = floor_of(assessment.chance.pauc), measured(assessment, "pauc", decimals(3))
     text = (
         f"This form cannot be told from chance: its held-out partial AUC (sensitivity {level(floor)} to "
-        f"100%) is {assessment.pauc:.3f}{interval}, and chance gives {assessment.chance.pauc:.3f}. "
+        f"100%) is {area}, and chance gives {assessment.chance.pauc:.3f}. "
         "Do not screen with it on this evidence."
     )
     return [Note("chance", text, warning=True)]

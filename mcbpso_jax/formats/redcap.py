@@ -1,4 +1,4 @@
-"""A scorecard as a REDCap data dictionary, with its total, risk and verdict as calculated fields."""
+"""A form as a REDCap data dictionary, with its results as calculated fields."""
 
 import re
 from collections.abc import Iterator
@@ -6,11 +6,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from mcbpso_jax.formats.base import Format
-from mcbpso_jax.formats.kits import sheet_of
-from mcbpso_jax.formats.logic.expressions import ALWAYS, SPELLING, all_of, number_text, spell
-from mcbpso_jax.formats.logic.sheet import ELIGIBLE, TOTAL, Calculation, Prompt, Sheet
-from mcbpso_jax.formats.words import IN_PLACE, OUTSIDE, renaming_notes
-from mcbpso_jax.outcomes.base import Findings
+from mcbpso_jax.formats.expressions import ALWAYS, SPELLING, all_of, number_text, spell
+from mcbpso_jax.formats.sheet import ELIGIBLE, IN_PLACE, OUTSIDE, TOTAL, Calculation, Prompt, Sheet
 from mcbpso_jax.survey import Note, csv_bytes
 
 HEADINGS = {
@@ -51,13 +48,7 @@ _ACTIVE = re.compile(r"""[&<>\[\]{}|@"]|^[=+\-'＝＋－＠]""")
 Row = dict[str, str]
 
 
-def render(result: Findings, name: str) -> tuple[bytes, list[Note]]:
-    table, notes = dictionary(sheet_of(result, name))
-    return csv_bytes(table), notes
-
-
-def dictionary(sheet: Sheet) -> tuple[pd.DataFrame, list[Note]]:
-    """The dictionary's rows, and a note if REDCap's exports will not be spelled as the study's table is."""
+def write(sheet: Sheet) -> tuple[bytes, list[Note]]:
     about = f"{sheet.about} Leave unanswered questions empty."
     rows = [
         {"name": "record_id", "type": "text", "label": "Record ID"},
@@ -67,7 +58,7 @@ def dictionary(sheet: Sheet) -> tuple[pd.DataFrame, list[Note]]:
         rows += _prompt_rows(row, sheet) if isinstance(row, Prompt) else _calculation_rows(row)
     table = pd.DataFrame(dict.fromkeys(HEADINGS, "") | row | {"form": INSTRUMENT} for row in rows)
     where = "Each field's annotation names its column"
-    return table.rename(columns=HEADINGS), renaming_notes(sheet, "redcap", "REDCap", where)
+    return csv_bytes(table.rename(columns=HEADINGS)), sheet.renaming_notes("redcap", "REDCap", where)
 
 
 def _text(words: str) -> str:
@@ -109,4 +100,4 @@ def _calculation_rows(calculation: Calculation) -> Iterator[Row]:
         yield {"name": "screen_outside", "type": "descriptive", "label": OUTSIDE, "logic": logic}
 
 
-REDCAP = Format("redcap", "redcap-{id}.csv", render)
+REDCAP = Format("redcap", "redcap-{id}.csv", write)

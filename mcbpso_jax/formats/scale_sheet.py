@@ -1,19 +1,20 @@
-"""What a scale's digital form works out: each item's points, the short totals, and the full ones."""
+"""A scale's form: each item's points, and the formulas of the short totals and the full ones."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from mcbpso_jax.formats.layout import Question
-from mcbpso_jax.formats.logic.expressions import NOTHING, Formula, all_of, any_of, choose, sum_of, value
-from mcbpso_jax.formats.logic.sheet import FLAGGED, TOTAL, Calculation, Ending, Sheet
-from mcbpso_jax.formats.words import UNDECIDED, audience
-from mcbpso_jax.forms.entry import in_sequence
+from mcbpso_jax.formats.expressions import NOTHING, Formula, all_of, any_of, choose, sum_of, value
+from mcbpso_jax.formats.questions import Question
+from mcbpso_jax.formats.sheet import FLAGGED, TOTAL, UNDECIDED, Calculation, Ending, PrintedAnswer, Sheet
 from mcbpso_jax.outcomes.scale.form import Line, ScaleForm, possible_numbers
-from mcbpso_jax.outcomes.scale.totals import SHORT_SHARE, WHOLE, Key
+from mcbpso_jax.outcomes.scale.totals import SHORT_SHARE, Key
+from mcbpso_jax.outcomes.scale.words import number_rule, totals
 from mcbpso_jax.survey import Item
 from mcbpso_jax.survey.cells import text_of
-from mcbpso_jax.survey.notes import listing
+from mcbpso_jax.survey.possible import Possible
+from mcbpso_jax.wording import Passage
 
 SCORE = "screen_score"
 # A prorated total that is on its cut-off may be worked out as a hair short of it.
@@ -21,7 +22,7 @@ _HAIR = 1e-9
 _DECIMALS = 2
 
 
-def with_choices(item: Item, key: Key | None) -> Item:
+def _with_choices(item: Item, key: Key | None) -> Item:
     """A rating that was read as a number, as the choices that it was."""
     if key is None or item.type != "numeric" or not key.is_rating:
         return item
@@ -29,40 +30,49 @@ def with_choices(item: Item, key: Key | None) -> Item:
 
 
 class ScaleSheet(Sheet):
-    """`shown` are the results, which follow the steps that lead to them."""
+    """Its form is exported as it is, so nothing is fitted."""
 
-    def __init__(self, form: ScaleForm) -> None:
-        self._keys = form.keys
-        self.shown: list[Calculation] = []
-        subscales = form.subscales or (form.lines[0].total,)
-        name = "the scale" if subscales == (WHOLE,) else listing(subscales, 6)
-        who = f" It is only for people whose {audience(form)}." if form.where else ""
-        self.title = f"Short form for {name}"
-        self.about = f"This form estimates what a longer one would give.{who}"
-        super().__init__(form, _questions(form), possible_numbers(form.encoder.leaves, form.keys.values()))
+    scores = ScaleForm
 
-    def points(self, item: Item) -> list[tuple[str, float]]:
+    def points(self, leaf: Item) -> list[PrintedAnswer]:
+        if (key := self.form.keys.get(leaf.name)) is None:
+            return []
+        given = [PrintedAnswer(*choice) for choice in self._choices(leaf)]
+        skipped = [PrintedAnswer("not asked", key.low, absent=True)] * bool(leaf.asked_if)
+        return (given or [PrintedAnswer(f"The points are {number_rule(key)}.")]) + skipped
+
+    def scoring(self) -> list[Passage]:
+        names = {question.item.name: f"Q{question.number}" for question in self.questions}
+        return totals(self.form, names)
+
+    def endings(self) -> list[Ending]:
+        nothing = Ending("say_nothing", UNDECIDED, "", (), all_of([self._eligible, ("empty", SCORE)]))
+        return [*super().endings(), nothing]
+
+    def _questions(self) -> list[Question]:
+        entry = {leaf.name for leaf in self.form.entry}
+        return [
+            replace(question, item=_with_choices(question.item, self.form.keys.get(question.item.name)))
+            if question.item.name not in entry
+            else question
+            for question in super()._questions()
+        ]
+
+    def _possible(self) -> Mapping[str, Possible]:
+        return possible_numbers(self.form.encoder.leaves, self.form.keys.values())
+
+    def _choices(self, item: Item) -> list[tuple[str, float]]:
         """Each choice of a scored item, with its points. A number has none."""
-        key = self._keys[item.name]
+        key = self.form.keys[item.name]
         numbers = key.values or tuple(map(float, item.levels))
         return [
             (item.label_of(level), key.turned(own)) for level, own in zip(item.levels, numbers, strict=True)
         ]
 
-    def endings(self) -> list[Ending]:
-        scores = (
-            Ending(f"say_{index}", f"{row.label}:", "{}", (row.name,), ("filled", row.name))
-            for index, row in enumerate(self.shown, 1)
-        )
-        return [*scores, Ending("say_nothing", UNDECIDED, "", (), all_of([self._eligible, ("empty", SCORE)]))]
-
-    def saved(self) -> list[str]:
-        return [row.name for row in self.shown]
-
     def _score(self, question: Question) -> None:
         """Two steps: whether the item has points, and how many it has above its least."""
         item, fields = question.item, self.fields
-        if (key := self._keys.get(item.name)) is None:
+        if (key := self.form.keys.get(item.name)) is None:
             return
         field = fields.of[item.name]
         if item.type == "numeric":
@@ -70,7 +80,9 @@ class ScaleSheet(Sheet):
             above = sum_of([key.high, ("*", -1, given)]) if key.reversed else sum_of([given, -key.low])
             answers = [(field.gives(0), above)]
         else:
-            answers = [(field.gives(code), own - key.low) for code, (_, own) in enumerate(self.points(item))]
+            answers = [
+                (field.gives(code), own - key.low) for code, (_, own) in enumerate(self._choices(item))
+            ]
         scored = fields.answered(item) if item.tick else any_of(test for test, _ in answers)
         has, points = self._steps(item.name)
         self.rows += [
@@ -85,12 +97,8 @@ class ScaleSheet(Sheet):
         return f"screen_sum_has_{number}", f"screen_sum_above_{number}"
 
     def _results(self) -> list[Calculation]:
-        rows = []
-        for index, line in enumerate(self.form.lines):
-            if line.weights:
-                rows += self._line(line, index)
-        self.shown = [row for row in rows if row.label]
-        return rows
+        lines = (self._line(line, index) for index, line in enumerate(self.form.lines) if line.weights)
+        return [row for rows in lines for row in rows]
 
     def _line(self, line: Line, index: int) -> list[Calculation]:
         """`Line.short_total`, `estimate` and `flags` as formulas."""
@@ -98,7 +106,7 @@ class ScaleSheet(Sheet):
         steps = []
         for name, weight in line.weights.items():
             has, above = map(value, self._steps(name))
-            steps.append((self._keys[name], weight, has, above))
+            steps.append((self.form.keys[name], weight, has, above))
         reach = sum_of(("*", key.high - key.low, has) for key, _, has, _ in steps)
         reached = choose((">", reach, 0), ("/", sum_of(above for *_, above in steps), reach), 0)
         short = sum_of(
@@ -139,20 +147,3 @@ class ScaleSheet(Sheet):
                 for name, formula, label in shown
             ),
         ]
-
-
-def _questions(form: ScaleForm) -> list[Question]:
-    """First those that tell whether the form is for the person, and then the rest in the file's order."""
-    entry = {leaf.name: leaf for leaf in form.entry}
-    first = {item.name for item in in_sequence(form.encoder.items, entry)}
-    items = [leaf for name, leaf in entry.items() if name not in form.encoder.leaves]
-    items += [entry.get(item.name, item) for item in in_sequence(form.encoder.items, [*entry, *form.items])]
-    return [
-        Question(
-            number,
-            item if item.name in entry else with_choices(item, form.keys.get(item.name)),
-            (),
-            item.name in {*first, *entry},
-        )
-        for number, item in enumerate(items, 1)
-    ]

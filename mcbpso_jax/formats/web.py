@@ -1,45 +1,40 @@
-"""A scorecard as one offline page that asks a question at a time."""
+"""A form as one offline page that asks a question at a time."""
 
 from dataclasses import asdict
 from typing import Any
 
-from mcbpso_jax.formats import words
 from mcbpso_jax.formats.base import Format
-from mcbpso_jax.formats.cautions import FOR_MAKERS
-from mcbpso_jax.formats.kits import kit_of, sheet_of
-from mcbpso_jax.formats.logic.expressions import all_of
-from mcbpso_jax.formats.logic.fields import Field
-from mcbpso_jax.formats.logic.sheet import Calculation, Prompt, Sheet
-from mcbpso_jax.outcomes.base import Findings
-from mcbpso_jax.report import wording
+from mcbpso_jax.formats.expressions import all_of
+from mcbpso_jax.formats.fields import Field
+from mcbpso_jax.formats.sheet import FOR_MAKERS, UNDECIDED, Calculation, Prompt, Sheet
 from mcbpso_jax.report.rendering import environment
 from mcbpso_jax.survey import Note
 from mcbpso_jax.survey.files.output import guarded
 
 
-def render(result: Findings, name: str) -> tuple[bytes, list[Note]]:
+def write(sheet: Sheet) -> tuple[bytes, list[Note]]:
     """The questions are in the page's markup. Its script has only their formulas, and the CSV's spellings."""
-    form, member = result.form(name), result.entry(name)
-    kit, sheet = kit_of(result), sheet_of(result, name)
     prompts = [row for row in sheet.rows if isinstance(row, Prompt)]
     plan = {
-        "file": f"answers-{name}.csv",
+        "file": f"answers-{sheet.member.id}.csv",
         "saved": sheet.saved(),
         "calculations": [(row.name, row.formula) for row in sheet.rows if isinstance(row, Calculation)],
         "prompts": [_prompt(prompt, sheet) for prompt in prompts],
     }
-    page = environment().get_template(kit.web_template)
-    text = page.render(
-        name=name,
-        form=form,
-        plan=plan,
-        prompts=prompts,
-        length=len(sheet.questions),
-        words=words,
-        notes=[note for note in kit.cautions(result, name) if note.kind not in FOR_MAKERS],
-        member=member,
-        sheet=sheet,
-        per_thousand=wording.per_thousand,
+    text = (
+        environment()
+        .get_template(sheet.web)
+        .render(
+            sheet=sheet,
+            form=sheet.form,
+            name=sheet.member.id,
+            plan=plan,
+            prompts=prompts,
+            length=len(sheet.questions),
+            headline=sheet.words.headline(sheet.member),
+            undecided=UNDECIDED,
+            notes=[note for note in sheet.cautions() if note.kind not in FOR_MAKERS],
+        )
     )
     return text.encode(), []
 
@@ -73,4 +68,4 @@ def _column(field: Field) -> dict[str, Any]:
     }
 
 
-WEB = Format("web", "form-{id}.html", render)
+WEB = Format("web", "form-{id}.html", write)

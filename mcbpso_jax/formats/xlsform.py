@@ -1,4 +1,4 @@
-"""A scorecard as an XLSForm, the workbook from which ODK and KoboToolbox make a form."""
+"""A form as an XLSForm, the workbook from which ODK and KoboToolbox make a form."""
 
 import io
 import re
@@ -13,12 +13,9 @@ from openpyxl.styles import Font
 from openpyxl.writer.excel import ExcelWriter
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.formats import words
 from mcbpso_jax.formats.base import Format
-from mcbpso_jax.formats.kits import sheet_of
-from mcbpso_jax.formats.logic.expressions import ALWAYS, SPELLING, all_of, number_text, spell
-from mcbpso_jax.formats.logic.sheet import ELIGIBLE, Ending, Prompt, Sheet
-from mcbpso_jax.outcomes.base import Findings
+from mcbpso_jax.formats.expressions import ALWAYS, SPELLING, all_of, number_text, spell
+from mcbpso_jax.formats.sheet import ELIGIBLE, IN_PLACE, OUTSIDE, Ending, Prompt, Sheet
 from mcbpso_jax.survey import Note
 
 XPATH = SPELLING | {
@@ -41,8 +38,7 @@ _NO_DATE = datetime(1980, 1, 1)
 type Row = dict[str, str]
 
 
-def render(result: Findings, name: str) -> tuple[bytes, list[Note]]:
-    sheet = sheet_of(result, name)
+def write(sheet: Sheet) -> tuple[bytes, list[Note]]:
     prompts = [row for row in sheet.rows if isinstance(row, Prompt)]
     survey = list(_survey_rows(sheet))
     if long := [row["name"] for row in survey if max(map(len, row.values())) > _LONGEST_CELL]:
@@ -57,7 +53,7 @@ def render(result: Findings, name: str) -> tuple[bytes, list[Note]]:
     ]
     settings = {
         "form_title": sheet.title.replace("${", "$ {"),
-        "form_id": f"screening_{name}",
+        "form_id": f"screening_{sheet.member.id}",
         # A server takes a changed form only under another version.
         "version": str(crc32(repr([survey, choices]).encode())),
     }
@@ -68,7 +64,7 @@ def render(result: Findings, name: str) -> tuple[bytes, list[Note]]:
         "study_columns": (("name", "column"), columns),
     }
     where = "The sheet study_columns names each field's column"
-    return _workbook(sheets), words.renaming_notes(sheet, "xlsform", "the XLSForm", where)
+    return _workbook(sheets), sheet.renaming_notes("xlsform", "the XLSForm", where)
 
 
 def _text(text: str) -> str:
@@ -84,7 +80,7 @@ def _survey_rows(sheet: Sheet) -> Iterator[Row]:
             yield from _prompt_rows(row, sheet)
         else:
             yield {"type": "calculate", "name": row.name, "calculation": spell(row.formula, XPATH)}
-    outside = Ending("outside", words.OUTSIDE, "", (), ("=", ("value", ELIGIBLE), 0))
+    outside = Ending("outside", OUTSIDE, "", (), ("=", ("value", ELIGIBLE), 0))
     for name, label, hint, fields, test in [*sheet.endings(), *[outside] * bool(sheet.form.where)]:
         said = {"label": _text(label), "hint": hint.format(*(f"${{{field}}}" for field in fields))}
         yield {"type": "note", "name": f"screen_{name}", **said, "relevant": spell(test, XPATH)}
@@ -112,7 +108,7 @@ def _prompt_rows(prompt: Prompt, sheet: Sheet) -> Iterator[Row]:
         )
     yield row | {"type": "decimal"} | limits
     if other := prompt.fields[0].other:
-        yield row | {"type": f"select_one {prompt.name}", "name": other, "label": words.IN_PLACE, "hint": ""}
+        yield row | {"type": f"select_one {prompt.name}", "name": other, "label": IN_PLACE, "hint": ""}
 
 
 def _workbook(sheets: Mapping[str, tuple[Sequence[str], list[Row]]]) -> bytes:
@@ -137,4 +133,4 @@ def _workbook(sheets: Mapping[str, tuple[Sequence[str], list[Row]]]) -> bytes:
     return undated.getvalue()
 
 
-XLSFORM = Format("xlsform", "xlsform-{id}.xlsx", render)
+XLSFORM = Format("xlsform", "xlsform-{id}.xlsx", write)

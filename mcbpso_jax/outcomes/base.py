@@ -28,6 +28,7 @@ from mcbpso_jax.methods.task import Task
 from mcbpso_jax.options import Option, Options
 from mcbpso_jax.outcomes.record import FoldFront, FoldTable, Member, Record, TableSummary, TimesChosen
 from mcbpso_jax.outcomes.settings import StudySettings, item_mask, make_limits
+from mcbpso_jax.outcomes.words import Words
 from mcbpso_jax.structs import plain, typed
 from mcbpso_jax.survey import Data, Encoder, Note, Reading, Survey
 from mcbpso_jax.survey.notes import tell
@@ -117,7 +118,7 @@ class Outcome[Rows: Survey](ABC):
         unread: the options of a `Reading` that mean nothing for it.
         record, member, form: the types of its result.json, of an entry in the front, and of a fitted form.
         examiner: makes and measures its forms.
-        shown_measures: the fields of a member's `held_out` that are columns of a result's `front`.
+        words: says all that users read of its results.
         refusals: for each thing that makes no sense for its results, why, and what to do instead.
     """
 
@@ -128,7 +129,7 @@ class Outcome[Rows: Survey](ABC):
     member: ClassVar[type[Member]] = Member
     form: ClassVar[type[Form]]
     examiner: ClassVar[type[Examiner]]
-    shown_measures: ClassVar[tuple[str, ...]]
+    words: ClassVar[type[Words]]
     refusals: ClassVar[Mapping[str, str]] = {}
 
     @abstractmethod
@@ -213,6 +214,11 @@ class Outcome[Rows: Survey](ABC):
         """All that a user can set for a study of it."""
         reading = {name: one for name, one in Reading.offered().items() if name not in self.unread}
         return reading | self.loading.offered() | self.settings.offered()
+
+    @property
+    def shown_measures(self) -> tuple[str, ...]:
+        """The fields of a member's `held_out` that are columns of a result's `front`. The first leads."""
+        return tuple(self.words.measures)
 
     @cached_property
     def saved_record(self) -> Any:
@@ -346,6 +352,11 @@ class Findings:
     def record(self) -> dict[str, Any]:
         """The contents of result.json."""
         return plain(self.contents)
+
+    @property
+    def words(self) -> Any:
+        """Its outcome's `Words` for it, as it now stands."""
+        return self.outcome.words(self.contents, self.forms, self.outcome.settings.methods)
 
     @property
     def recommended(self) -> str:

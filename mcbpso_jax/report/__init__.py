@@ -1,12 +1,14 @@
 """Figures and the HTML page, drawn from a saved result alone.
 
-Each `plot_*` function takes a fitted selector or a result, and optionally the axes to draw on. It returns the
-axes.
+Each function takes a result or a fitted estimator; `load_result` opens a saved one. A `plot_*` function draws
+on the Matplotlib axes that it is given, or on a new pyplot figure, and returns the axes.
+
+    ax = plot_length(load_result("runs/demo"))
+    ax.figure.savefig("length.pdf")
 """
 
 from mcbpso_jax.report.equations import equation
-from mcbpso_jax.report.methods import methods_paragraph
-from mcbpso_jax.report.page import render_report
+from mcbpso_jax.report.page import methods_paragraph, render_report
 from mcbpso_jax.report.plots import (
     plot_calibration,
     plot_cost,

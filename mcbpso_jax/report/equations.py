@@ -45,7 +45,17 @@ class Equation:
 
 
 def equation(source: Source, form: str | None = None) -> Equation:
-    """The full equation of a form whose model is additive. Default: the recommended form."""
+    """The full equation of a screening form whose model is additive, in the units of its answers.
+
+    Args:
+        source: a result or a fitted selector. `load_result` opens a saved one.
+        form: an id such as "F3". Default: the recommended form.
+
+    Returns:
+        Its `constant`, and its `terms`: for each column, the item and a `Term(answer, adds, within, at)` for
+        each response. A number has one term that `adds` for each unit `within` two ends, or several that say
+        what it adds `at` some values.
+    """
     chosen = screening_result(source).form(form)
     if not chosen.model.additive:
         raise InputError(

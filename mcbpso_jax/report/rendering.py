@@ -1,23 +1,22 @@
-"""The Jinja environment of the report and the scorecard. Everything that it prints is escaped."""
+"""The Jinja environment of the pages and the exported forms. Everything that it prints is escaped."""
 
+import re
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
-from mcbpso_jax.report import wording
 from mcbpso_jax.report.charts import people, svg
 from mcbpso_jax.survey.notes import count
+from mcbpso_jax.wording import figures, fixed, level, measured, percent, points, series
 
-_FILTERS = (
-    wording.figures,
-    wording.fixed,
-    wording.level,
-    wording.percent,
-    wording.series,
-    wording.shown,
-    wording.points,
-    wording.stopping_change,
-)
+_FIGURE = re.compile(r"(\S+) (\(.*\))")
+
+
+def bracketed(cell: str) -> Markup | str:
+    """A table's cell, with what follows its figure in brackets set small."""
+    found = _FIGURE.fullmatch(cell)
+    return Markup(f"{escape(found[1])} <small>{escape(found[2])}</small>") if found else cell
 
 
 @cache
@@ -32,13 +31,8 @@ def environment() -> Environment:
         # Each template is used once, so folding its constants takes longer than it saves.
         optimized=False,
     )
-    made.filters |= {function.__name__: function for function in _FILTERS}
-    made.filters |= {"counted": count, "measure": wording.measure_title, "objective": wording.objective_title}
-    made.globals |= {
-        "interval": wording.interval,
-        "MEASURES": wording.MEASURES,
-        "draw": svg.draw,
-        "draw_people": people.draw,
-    }
+    filters = bracketed, figures, fixed, level, measured, percent, points, series
+    made.filters |= {function.__name__: function for function in filters} | {"counted": count}
+    made.globals |= {"draw": svg.draw, "draw_people": people.draw}
     made.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return made

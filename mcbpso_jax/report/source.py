@@ -1,12 +1,10 @@
-"""What a figure or a text is drawn from: a result, and the held-out figures of one of its forms."""
+"""What a figure or a text is drawn from: a result, or a fitted estimator that holds one."""
 
 from typing import Protocol
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.evaluation.figures import Assessment
 from mcbpso_jax.outcomes.base import Findings
 from mcbpso_jax.outcomes.screening.outcome import screening_only
-from mcbpso_jax.outcomes.screening.record import ScreeningMember, ScreeningRecord
 
 
 class Fitted(Protocol):
@@ -23,7 +21,8 @@ def result_of(source: Source) -> Findings:
     result = getattr(source, "result_", source)
     if not isinstance(result, Findings):
         raise InputError(
-            f"This needs a fitted selector or a result, not a {type(source).__name__} without one."
+            f"This needs a fitted selector or a result, not a {type(source).__name__} without one. "
+            "Open a result's folder with `load_result`."
         )
     return result
 
@@ -40,8 +39,3 @@ def held_out[T](part: T | None) -> T:
     if part is None:
         raise InputError("This figure shows held-out rows, and the study ran without outer folds.")
     return part
-
-
-def estimate_of(record: ScreeningRecord, member: ScreeningMember) -> Assessment | None:
-    """A form's full held-out account, if the result has one."""
-    return record.estimate if member.id == record.recommended else member.estimate or None

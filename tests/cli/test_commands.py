@@ -11,7 +11,8 @@ import pytest
 from msgspec.structs import replace
 
 from mcbpso_jax import load_result
-from mcbpso_jax.cli import runtime, summary
+from mcbpso_jax.cli import runtime
+from mcbpso_jax.cli.console import show
 from tests.surveys import CODEBOOK, SAVED, make_table
 
 QUICK = ["--particles", "16", "--iterations", "6", "--max-items", "6"]
@@ -190,8 +191,8 @@ def test_text_that_the_terminal_cannot_show_does_not_stop_a_command(mcbpso, fold
 
 
 def test_a_printed_cut_off_still_flags_its_ties(capsys):
-    record = load_result(SAVED / "format-1" / "multiswarm").contents
-    summary.show_form(record, replace(record.front[0], threshold=0.99999), "Form")
+    result = load_result(SAVED / "format-1" / "multiswarm")
+    show(*result.words.items(replace(result.entry("F1"), threshold=0.99999), "Form"))
     assert "above 0.999" in capsys.readouterr().out
 
 

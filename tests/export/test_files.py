@@ -56,7 +56,7 @@ def test_the_card_states_the_branching_with_gates_first(card):
 def test_the_risk_table_covers_every_total_with_the_predicted_risk(card):
     table = {}
     for referred, totals, risk in re.findall(
-        r'<li( class="referred")?><b>(.*?)</b><span>(.*?)</span>', card.page
+        r'<li( class="marked")?><b>(.*?)</b><span>(.*?)</span>', card.page
     ):
         ends = [int(end) for end in totals.split("–")]
         table |= dict.fromkeys(range(ends[0], ends[-1] + 1), (html.unescape(risk), bool(referred)))

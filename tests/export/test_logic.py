@@ -7,9 +7,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcbpso_jax.formats.layout import Question
-from mcbpso_jax.formats.logic.expressions import spell
-from mcbpso_jax.formats.logic.fields import Fields
+from mcbpso_jax.formats.expressions import spell
+from mcbpso_jax.formats.fields import Fields
+from mcbpso_jax.formats.questions import Question
 from mcbpso_jax.formats.redcap import REDCAP_SPELLING
 from mcbpso_jax.survey import BLANK, NOT_ASKED, Item, Responses
 from mcbpso_jax.survey.logic.skips import apply_skips
@@ -56,7 +56,7 @@ def rules(gates):
 @given(st.tuples(st.none() | rules("a"), st.none() | rules("an"), rules("ant")))
 def test_redcap_skips_and_counts_answers_exactly_where_scoring_does(asked_if):
     items = [replace(item, asked_if=rule) for item, rule in zip(ITEMS, (None, *asked_if), strict=True)]
-    fields = Fields([Question(1, item, ()) for item in items])
+    fields = Fields([Question(1, item) for item in items])
     given_ = {
         item.name: Responses(
             np.array([row[i][0] for row in ROWS], np.int16),

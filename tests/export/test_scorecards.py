@@ -14,9 +14,9 @@ from typer.testing import CliRunner
 
 from mcbpso_jax import InputError, add_cutoff, export_form, load_result, validate
 from mcbpso_jax.cli import app
-from mcbpso_jax.formats.card_page import risk_table
-from mcbpso_jax.formats.layout import Question
-from mcbpso_jax.formats.logic.fields import Fields
+from mcbpso_jax.formats.fields import Fields
+from mcbpso_jax.formats.questions import Question
+from mcbpso_jax.formats.screening_sheet import risk_table
 from mcbpso_jax.forms.calibration import fit_calibration
 from mcbpso_jax.forms.risk_curve import fit_risk_curve
 from mcbpso_jax.forms.rounding import MOST_BANDS, band_edges, round_model
@@ -165,7 +165,7 @@ def test_field_names_are_valid_and_distinct():
         *reserved,
     ]
     items = [Item(name=name, label=name, type="numeric") for name in wanted]
-    fields = Fields([Question(1, item, ()) for item in items])
+    fields = Fields([Question(1, item) for item in items])
     names = [field.name for field in fields.of.values()]
     assert len({*names, "record_id"}) == len(wanted) + 1
     assert not {name.lower() for name in reserved} & set(names)
@@ -239,7 +239,7 @@ def test_without_outer_folds_no_performance_is_shown(tmp_path):
     exported = export_form(result, TABLE, tmp_path)
     member, page = result.member(exported.form), exported.scorecard.read_text("utf-8")
     assert (member["held_out"], member["cut_off"], member["refitted"]) == (None, "cross-fitted", False)
-    assert "performance is unknown" in page
+    assert "there is no estimate of how the form will do" in page
     assert "Partial AUC" not in page
     logistic, points = (result.form(name).predict(TABLE).table["score"] for name in (None, exported.form))
     assert logistic.corr(points, method="spearman") > 0.95

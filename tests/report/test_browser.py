@@ -15,10 +15,10 @@ from PIL import Image
 from mcbpso_jax import add_cutoff, cli, evaluate, export_form, load_result, validate
 from mcbpso_jax.cli import runtime
 from mcbpso_jax.evaluation.warnings import warnings_for
+from mcbpso_jax.outcomes.screening.words import per_thousand
 from mcbpso_jax.report import render_report
 from mcbpso_jax.report.charts import svg
 from mcbpso_jax.report.charts.chart import Axis, Chart, Line
-from mcbpso_jax.report.wording import per_thousand
 from tests.report import browsers
 from tests.report.studies import HOSTILE, ITEMS, TABLE, people, study
 

@@ -14,8 +14,9 @@ from scipy.special import expit
 
 from mcbpso_jax import InputError, Result, evaluate, export_form, load_result
 from mcbpso_jax.learners.models.scales import LOGIT, PROBABILITY
+from mcbpso_jax.outcomes.screening.words import per_thousand
 from mcbpso_jax.report import equation, methods_paragraph, render_report
-from mcbpso_jax.report.wording import fixed, per_thousand
+from mcbpso_jax.wording import fixed
 from tests.export.readers import interview
 from tests.report.studies import ITEMS, TABLE, people, study
 

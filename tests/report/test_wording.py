@@ -3,17 +3,16 @@
 import pytest
 from msgspec.structs import replace
 
-from mcbpso_jax.cli.summary import number
 from mcbpso_jax.evaluation.warnings import warnings_for
-from mcbpso_jax.evaluation.wording import in_ten, percent
-from mcbpso_jax.report.wording import lowest_risk, points, who_is_a_case
+from mcbpso_jax.outcomes.screening.words import who_is_a_case
 from mcbpso_jax.survey import Target
+from mcbpso_jax.wording import fixed, in_ten, lowest_risk, percent, points
 from tests.report.studies import study
 
 
-def test_a_share_rounds_as_the_command_line_rounds_it():
+def test_a_share_rounds_alike_as_a_decimal_a_percentage_and_points():
     for share in (n / 10_000 for n in range(100, 9901)):
-        printed = round(100 * float(number(share)))
+        printed = round(100 * float(fixed(share)))
         assert (percent(share), points(-share)) == (f"{printed}%", f"−{printed}")
 
 

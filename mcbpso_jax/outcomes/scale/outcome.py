@@ -30,6 +30,7 @@ from mcbpso_jax.outcomes.scale.record import (
 from mcbpso_jax.outcomes.scale.settings import ScaleSettings
 from mcbpso_jax.outcomes.scale.survey import Respondents, ScaleSurvey
 from mcbpso_jax.outcomes.scale.totals import Key, held_by
+from mcbpso_jax.outcomes.scale.words import ScaleWords
 from mcbpso_jax.outcomes.settings import item_mask
 from mcbpso_jax.structs import typed
 from mcbpso_jax.survey import Data, Encoder, Note, Reading
@@ -67,16 +68,14 @@ class ScaleExaminer(Examiner[ScaleSurvey]):
 class Shortening(Outcome[ScaleSurvey]):
     """Forms with a line from each short total to its full one."""
 
-    settings, record, member, form, examiner = (
-        ScaleSettings,
-        ScaleRecord,
-        ScaleMember,
-        ScaleForm,
-        ScaleExaminer,
-    )
+    settings = ScaleSettings
+    record = ScaleRecord
+    member = ScaleMember
+    form = ScaleForm
+    examiner = ScaleExaminer
+    words = ScaleWords
     loading = ScaleColumns
     unread = (*Outcome.unread, "blanks")
-    shown_measures = ("correlation", "lowest")
     refusals: ClassVar = {
         "cutoff": "For agreement at a cut-off on the full total, run `shorten` with --cut-off.",
         "rules": 'For rules, run `select --rules` with a --target such as "total >= 10".',
@@ -84,7 +83,9 @@ class Shortening(Outcome[ScaleSurvey]):
         "--recalibrate": "To fit its table to other people, run `shorten` on them with --require.",
         "--subgroups": "Validate one subgroup at a time, with --where.",
         "--versus": "To compare another short form, use `evaluate`.",
-        "This figure or equation": "Use plot_length, plot_cost, or the form's own `lines`.",
+        "This figure or equation": "Use plot_length, plot_cost, plot_front, plot_progress or "
+        "plot_stability, or "
+        "the form's own `lines`.",
     }
 
     def load(self, data: Data, target: str | None, reading: Reading, **loading: Any) -> ScaleSurvey:

@@ -25,6 +25,7 @@ from mcbpso_jax.outcomes.screening.scorecards import fit_scorecard, fold_cards
 from mcbpso_jax.outcomes.screening.settings import Settings
 from mcbpso_jax.outcomes.screening.stopping import check_can_stop, fit_stopping
 from mcbpso_jax.outcomes.screening.validation import measure_new
+from mcbpso_jax.outcomes.screening.words import ScreeningWords
 from mcbpso_jax.survey import Data, Encoder, Reading, Survey, load_survey
 from mcbpso_jax.survey.loading.load import open_table, read_survey
 from mcbpso_jax.survey.notes import tell
@@ -35,15 +36,13 @@ _CUT_OFFS = ("cross-fitted", "uncorrected", "new rows")
 class Screening(Outcome[Survey]):
     """Forms with a model, a cut-off and a risk scale."""
 
-    settings, record, member, form, examiner = (
-        Settings,
-        ScreeningRecord,
-        ScreeningMember,
-        ScreeningForm,
-        Estimates,
-    )
+    settings = Settings
+    record = ScreeningRecord
+    member = ScreeningMember
+    form = ScreeningForm
+    examiner = Estimates
+    words = ScreeningWords
     unread = ()
-    shown_measures = ("pauc", "auc", "sensitivity", "specificity", "ppv", "npv", "referred")
 
     def load(self, data: Data, target: str | None, reading: Reading, **loading: Any) -> Survey:
         if not isinstance(target, str):

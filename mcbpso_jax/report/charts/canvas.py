@@ -21,9 +21,9 @@ from mcbpso_jax.report.charts.chart import (
     Axis,
     Bars,
     Chart,
+    Labels,
     Line,
     Mark,
-    Names,
     Points,
     Ranges,
     Rows,
@@ -138,7 +138,7 @@ def _mark(ax: Axes, mark: Mark) -> None:
             ax.add_collection(LineCollection(list(ends), alpha=0.45, linewidth=2, **look))
         case Bars():
             ax.barh(y, x, 0.6, **look)
-        case Names():
+        case Labels():
             offset, across, down = (
                 ((3, 0), "left", "center") if mark.beside else ((0, 8), "center", "baseline")
             )

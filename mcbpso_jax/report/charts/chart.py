@@ -87,7 +87,7 @@ class Bars(Mark):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Names(Mark):
+class Labels(Mark):
     """Words above their points, or beside them."""
 
     words: Sequence[str]

@@ -6,6 +6,7 @@ import numpy as np
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.evaluation.figures import Assessment, WithIntervals
+from mcbpso_jax.outcomes.screening.words import MEASURES, measure_title
 from mcbpso_jax.report.charts.chart import (
     AMBER,
     INK,
@@ -22,7 +23,6 @@ from mcbpso_jax.report.charts.chart import (
     level_line,
     values_of,
 )
-from mcbpso_jax.report.wording import MEASURES, measure_title
 
 _SUBGROUP_MEASURES = ("sensitivity", "specificity", "referred")
 
@@ -105,7 +105,7 @@ def subgroups(
             Line(*upright, INK, width=1, style="dashed", label="Asked for", live="floor"),
             Points(values[below], y[below], AMBER, size=7, label="Clearly below it", live="groupsBelow"),
         ]
-    return Chart(Axis(f"{MEASURES[measure]}, held out", 0, 1, "percent"), rows, marks)
+    return Chart(Axis(f"{MEASURES[measure].title}, held out", 0, 1, "percent"), rows, marks)
 
 
 def subgroup_rows(estimate: Assessment, labels: Mapping[str, str]) -> tuple[Rows, np.ndarray]:

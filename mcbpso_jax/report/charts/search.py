@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from mcbpso_jax.errors import InputError
+from mcbpso_jax.outcomes.record import Record
 from mcbpso_jax.outcomes.screening.record import ScreeningRecord
+from mcbpso_jax.outcomes.words import Words
 from mcbpso_jax.report.charts.chart import (
     AMBER,
     INK,
@@ -15,17 +17,49 @@ from mcbpso_jax.report.charts.chart import (
     Axis,
     Bars,
     Chart,
+    Labels,
     Line,
-    Names,
+    Points,
     Rows,
     axis_around,
     values_of,
 )
 from mcbpso_jax.report.source import held_out
-from mcbpso_jax.report.wording import objective_title, series
+from mcbpso_jax.wording import series
+
+_MOST_NAMED = 14
+_LEAST_APART = 0.09
 
 
-def stability(record: ScreeningRecord, most: int) -> Chart:
+def front(words: Words, against: str | None = None) -> Chart:
+    """The search's own scores of its forms, with the last objective upward."""
+    record = words.record
+    *others, last = record.settings.objectives
+    members = record.searched
+    rows = [
+        {"cost": m.cost, "redundancy": m.redundancy, **m.search_scores, "items": m.length} for m in members
+    ]
+    choices = [
+        name for name in dict.fromkeys(["cost", *others, "items", "redundancy"]) if rows[0][name] is not None
+    ]
+    against = against or choices[0]
+    if against not in choices:
+        raise InputError(f"The front cannot be drawn against {against!r}. Choose from {', '.join(choices)}.")
+    x, y = (np.array([row[name] for row in rows], float) for name in (against, last))
+    chosen = [member.id for member in members].index(record.recommended)
+    named = _apart(x, y, chosen)
+    return Chart(
+        axis_around(words.objective_title(against), x, "whole" if against == "items" else "number"),
+        axis_around(f"{words.objective_title(last)}, optimistic", y, margin=0.14),
+        [
+            Points(x, y, AMBER, label="Search score, not performance"),
+            Points([x[chosen]], [y[chosen]], INK, size=10, shape="ring", label="Recommended"),
+            Labels(x[named], y[named], MUTED, words=[members[index].id for index in named]),
+        ],
+    )
+
+
+def stability(record: Record, most: int) -> Chart:
     """In how many outer folds each item was recommended."""
     items, folds = held_out(record.stability)[:most], len(record.folds)
     return Chart(
@@ -35,9 +69,9 @@ def stability(record: ScreeningRecord, most: int) -> Chart:
     )
 
 
-def progress(record: ScreeningRecord, objective: str | None = None) -> Chart:
+def progress(words: Words, objective: str | None = None) -> Chart:
     """The best search score so far, and how many subsets the search held."""
-    history, objective = record.history, objective or record.ranking
+    history, objective = words.record.history, objective or words.record.ranking
     if objective not in history[0].best:
         raise InputError(f"The search did not follow {objective!r}, only {series(history[0].best)}.")
     best = np.array([step.best[objective] for step in history], float)
@@ -45,7 +79,7 @@ def progress(record: ScreeningRecord, objective: str | None = None) -> Chart:
     steps = np.repeat(scored, 2)[1:], np.repeat(best, 2)[:-1]
     return Chart(
         Axis("Distinct subsets scored", 0, 1.04 * scored.max(), "whole"),
-        axis_around(f"{objective_title(objective, record.settings)}, optimistic", best),
+        axis_around(f"{words.objective_title(objective)}, optimistic", best),
         [Line(*steps, AMBER, dots=len(history) == 1, label="Best score")],
         right=(
             Axis("Subsets held", 0, 1.5 * sizes.max(), "whole"),
@@ -60,7 +94,7 @@ def item_scores(record: ScreeningRecord, chosen: Sequence[str], most: int) -> Ch
         raise InputError("Item scores come from the multiswarm method only.")
     items = sorted(record.item_scores, key=lambda item: -item.score)[:most]
     lengths = values_of(items, "symmetric_uncertainty")
-    scores = Names(
+    scores = Labels(
         lengths, range(len(items)), INK, words=[f"{item.score:.2f}" for item in items], beside=True
     )
     return Chart(
@@ -79,3 +113,13 @@ def _bars(lengths: np.ndarray, on_form: Sequence[bool]) -> list[Bars]:
         for rows, colour, label in kinds
         if rows.any()
     ]
+
+
+def _apart(x: np.ndarray, y: np.ndarray, first: int) -> list[int]:
+    """Points far enough from each other to be named."""
+    places = np.stack([x / (np.ptp(x) or 1), y / (np.ptp(y) or 1)], axis=1)
+    kept = [first]
+    for index, point in enumerate(places):
+        if len(kept) < _MOST_NAMED and np.abs(places[kept] - point).max(axis=1).min() > _LEAST_APART:
+            kept.append(index)
+    return kept

@@ -17,9 +17,9 @@ from mcbpso_jax.report.charts.chart import (
     Axis,
     Bars,
     Chart,
+    Labels,
     Line,
     Mark,
-    Names,
     Numbers,
     Points,
     Ranges,
@@ -207,7 +207,7 @@ def _mark(mark: Mark, x: _Scale, y: _Scale) -> str:
     places = _known(x(mark.x), y(mark.y))
     live = f' data-live="{mark.live}"' if mark.live else ""
     match mark:
-        case Names():
+        case Labels():
             anchor, right, down = ("start", 4, 4) if mark.beside else ("middle", 0, -9)
             named = zip(x(mark.x), y(mark.y), mark.words, strict=True)
             texts = "".join(_text(a + right, b + down, words) for a, b, words in named if np.isfinite(a + b))

@@ -8,12 +8,12 @@ from markupsafe import Markup
 
 from mcbpso_jax.evaluation import figures, warnings
 from mcbpso_jax.evaluation.figures import Assessment, Series, Shares, Subgroup, Versus, WithIntervals
-from mcbpso_jax.outcomes.screening.record import ScreeningMember, ScreeningRecord
-from mcbpso_jax.report import wording
+from mcbpso_jax.outcomes.screening.record import ScreeningMember
+from mcbpso_jax.outcomes.screening.words import THOUSAND, ScreeningWords, fates
 from mcbpso_jax.report.charts.curves import subgroup_rows
-from mcbpso_jax.report.page.columns import Columns, Writer
-from mcbpso_jax.report.source import estimate_of, held_out
-from mcbpso_jax.report.wording import fixed, level, percent, points
+from mcbpso_jax.report.page.live import LiveColumns, Writer
+from mcbpso_jax.report.source import held_out
+from mcbpso_jax.wording import fixed, in_thousand, level, percent, points
 
 _PLACE_DECIMALS = 3
 
@@ -46,7 +46,7 @@ class Performance:
     """What the templates show of a form that has held-out measures.
 
     Attributes:
-        estimate: its full account, which forms of a result in format 1 may lack.
+        estimate: its full account, if the result holds one.
         asked: the sensitivity that each cut-off is meant to keep.
         cells: by the name of a share, or "positive" and "negative" for the likelihood ratios.
         counts: of 1,000 people, how many meet each fate at the form's own cut-off.
@@ -55,14 +55,14 @@ class Performance:
     """
 
     def __init__(
-        self, record: ScreeningRecord, member: ScreeningMember, prevalence: float, columns: Columns
+        self, words: ScreeningWords, member: ScreeningMember, prevalence: float, columns: LiveColumns
     ) -> None:
-        self._columns, self._labels, self._prevalence = columns, record.data.labels, prevalence
-        self.estimate = estimate = estimate_of(record, member)
+        self._columns, self._labels, self._prevalence = columns, words.data.labels, prevalence
+        self.estimate = estimate = words.assessment(member)
         self.measures = held_out(estimate or member.held_out)
         table = member.operating_points if estimate else None
         sweep = table.held_out if table else None
-        self.asked = [member.asked or record.settings.min_sensitivity, *(table.asked if table else ())]
+        self.asked = [words.floor(member), *(table.asked if table else ())]
         self.floor = columns.text(self.asked, level)
 
         self._shares = _joined(self.measures, sweep and sweep.shares, Shares.bounded)
@@ -72,12 +72,14 @@ class Performance:
                 _joined(ratios, sweep and sweep.likelihood_ratios, ratios.bounded), fixed
             )
         moves = zip(self._shares["sensitivity"].value, self._shares["specificity"].value, strict=True)
-        counts = [wording.fates(prevalence, *move) for move in moves]
+        counts = [fates(prevalence, *move) for move in moves]
         self._fates = {fate: [row[fate] for row in counts] for fate in counts[0]}
         self.counts = counts[0]
         self.people = {fate: columns.text(column, _whole) for fate, column in self._fates.items()}
         self.key = {fate: columns.text(column, _whole, tag="tspan") for fate, column in self._fates.items()}
 
+        stressed = {fate: Markup(f"<strong>{cell}</strong>") for fate, cell in self.people.items()}
+        self.headline = Markup(THOUSAND).format(**stressed | {"cases": self.counts["cases"]})
         groups = estimate.subgroups if estimate else []
         tables = sweep.subgroups if sweep else [None] * len(groups)
         self._groups = [
@@ -121,7 +123,7 @@ class Performance:
         cells = self._cells(shares, percent)
         if group.extra_referred is not None:
             extra = [group.extra_referred, *(table["extra_referred"].value if table else ())]
-            cells["extra_referred"] = Cell(self._columns.text(extra, wording.in_thousand), Markup())
+            cells["extra_referred"] = Cell(self._columns.text(extra, in_thousand), Markup())
         return GroupRow(group, cells, self._columns.when(self._below(shares["sensitivity"])))
 
     def _paired(self, own: Versus | None, tables: Any) -> dict[str, dict[str, Cell]] | None:

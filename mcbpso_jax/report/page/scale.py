@@ -1,27 +1,57 @@
-"""A scale study's report.html: what its templates need beyond the record."""
+"""What a scale study adds to the page: how each subscale fares."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
-from mcbpso_jax.outcomes.scale import words
-from mcbpso_jax.outcomes.scale.cautions import form_notes
-from mcbpso_jax.report.charts import scales
+import numpy as np
+
+from mcbpso_jax.outcomes.scale.record import Evidence, ScaleRecord
+from mcbpso_jax.report.charts.chart import (
+    AMBER,
+    INK,
+    MUTED,
+    Axis,
+    Chart,
+    Line,
+    Mark,
+    Points,
+    Ranges,
+    Rows,
+    axis_around,
+    level_line,
+    values_of,
+)
+from mcbpso_jax.report.page.base import Page
 
 
-def context(result: Any, exports: Mapping[str, Mapping[str, str]]) -> dict[str, Any]:
-    record = result.contents
-    burdens = ("length", *["cost"] * (record.front[0].cost is not None)) if record.estimate else ()
-    whole = record.data.totals[0]
-    return {
-        "forms": result.forms,
-        "best": result.entry(),
-        "name": words.scale_name(record.data),
-        "full": whole.name if record.data.target else "the full total",
-        "several": sum(total.reproduced for total in record.data.totals) > 1,
-        "warnings": [*record.warnings, *(note for note in record.data.notes if note.warning)],
-        "own_warnings": lambda member: list(form_notes(member, result.form(member.id), 0)),
-        "charts": {burden: scales.performance(record, burden) for burden in burdens},
-        "chart_of": scales.totals,
-        "exports": exports,
-        "words": words,
-    }
+class ScalePage(Page):
+    shows = ScaleRecord
+
+    def answer_figures(self) -> dict[str, tuple[Chart, str, str]]:
+        found = self.record.estimate
+        caption = (
+            "Lines are 95% intervals. The corrected figure is what a short form given apart from the full "
+            "scale would reach."
+        )
+        return {"totals": (_totals(found), "Each total", caption)} if found and len(found.totals) > 1 else {}
+
+    def yardsticks(self, across: Axis, measure: str, x: np.ndarray, best: Sequence[Any]) -> list[Mark]:
+        asked = level_line(across, self.record.settings.min_correlation, INK, "dashed", "Asked for")
+        if not self.words.several or measure == "lowest":
+            return [asked]
+        return [Line(x, values_of(best, "lowest"), MUTED, width=1, label="Weakest subscale"), asked]
+
+
+def _totals(evidence: Evidence) -> Chart:
+    """Each total's correlation with its interval, and the same without the error of the shared items."""
+    rows, y = evidence.totals, np.arange(len(evidence.totals))
+    low, high = np.array([total.intervals["correlation"] for total in rows], float).T
+    corrected = values_of(rows, "corrected")
+    marks: list[Mark] = [
+        Ranges(low, y, x_end=high, y_end=y),
+        Points(values_of(rows, "correlation"), y, label="As scored"),
+    ]
+    if not np.isnan(corrected).all():
+        marks.append(Points(corrected, y, AMBER, shape="diamond", label="Corrected for shared items"))
+    across = axis_around("Correlation with the full total, held out", [*low, *high, *corrected])
+    return Chart(across, Rows([total.name for total in rows]), marks)
