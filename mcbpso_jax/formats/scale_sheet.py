@@ -43,7 +43,7 @@ class ScaleSheet(Sheet):
 
     def scoring(self) -> list[Passage]:
         names = {question.item.name: f"Q{question.number}" for question in self.questions}
-        return totals(self.form, names)
+        return [Passage(text="Q stands for the question of that number."), *totals(self.form, names)]
 
     def endings(self) -> list[Ending]:
         nothing = Ending("say_nothing", UNDECIDED, "", (), all_of([self._eligible, ("empty", SCORE)]))

@@ -4,6 +4,7 @@ The study loads, splits, searches, saves and validates in one way. It asks an `O
 on what the forms are for, and never tests which that is.
 """
 
+import dataclasses
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -19,6 +20,7 @@ from msgspec.structs import asdict, replace
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.evaluation.figures import WithIntervals
+from mcbpso_jax.evaluation.sampling import Sample
 from mcbpso_jax.fitness.folds import assign_folds
 from mcbpso_jax.fitness.problem import Problem
 from mcbpso_jax.forms.base import Form
@@ -93,6 +95,25 @@ class Examiner[Rows: Survey](ABC):
         return {}
 
 
+class PooledExaminer(Examiner):
+    """The default. Each fold's form scores the people it left out, and the outcome measures all at once."""
+
+    def __init__(self, outcome: "Outcome", survey: Survey, settings: Any, folds: Sequence[Fold]) -> None:
+        super().__init__(survey, settings, folds)
+        self._outcome, self._held_out = outcome, [survey.take(fold.rows) for fold in folds]
+        self._sample = _sample(survey, settings.seed, settings.repeats)
+
+    def finish(self, final: Shortlist, index: int, trials: Sequence[Form]) -> tuple[Form, dict[str, Any]]:
+        form, scores = final.fit(final.masks[index]), self._outcome.scores
+        if not trials:
+            return form, {"held_out": None}
+        pooled = np.concatenate(list(map(scores, trials, self._held_out)))
+        rows = np.concatenate([fold.rows for fold in self.folds])
+        # The folds of each repeat hold out everyone once.
+        order = np.lexsort((rows, np.arange(len(rows)) // len(self.survey.y)))
+        return form, {"held_out": self._outcome.measure(self.survey, pooled[order], self._sample)}
+
+
 class NewRows(NamedTuple):
     """A form measured on rows that played no part in it.
 
@@ -112,12 +133,15 @@ class NewRows(NamedTuple):
 class Outcome[Rows: Survey](ABC):
     """What forms are for, in a survey of the type `Rows`.
 
+    The least outcome names its `settings`, `form`, `evidence` and `words`, and writes `load`, `problem`,
+    `scores` and `measure`. tests/test_new_outcome.py has one. All else is a default that may be overridden.
+
     Attributes:
         settings: declares its study's options, and its methods.
         loading: declares any options of `load` beside those of a `Reading`.
         unread: the options of a `Reading` that mean nothing for it.
         record, member, form: the types of its result.json, of an entry in the front, and of a fitted form.
-        examiner: makes and measures its forms.
+        evidence: the type of a member's `held_out` and a record's `estimate`, if those leave it open.
         words: says all that users read of its results.
         refusals: for each thing that makes no sense for its results, why, and what to do instead.
     """
@@ -128,9 +152,15 @@ class Outcome[Rows: Survey](ABC):
     record: ClassVar[type[Record]] = Record
     member: ClassVar[type[Member]] = Member
     form: ClassVar[type[Form]]
-    examiner: ClassVar[type[Examiner]]
+    evidence: ClassVar[type[WithIntervals]]
     words: ClassVar[type[Words]]
     refusals: ClassVar[Mapping[str, str]] = {}
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "evidence" in vars(cls):
+            cls.member = _narrowed(cls.member, held_out=cls.evidence | None)
+            cls.record = _narrowed(cls.record, estimate=cls.evidence | None)
 
     @abstractmethod
     def load(self, data: Data, target: str | None, reading: Reading, **loading: Any) -> Rows:
@@ -140,11 +170,39 @@ class Outcome[Rows: Survey](ABC):
     def problem(self, survey: Rows, encoder: Encoder, settings: Any) -> Problem:
         """The rows and their outcome as numbers."""
 
-    @abstractmethod
+    def scores(self, form: Any, survey: Rows) -> np.ndarray:
+        """What a form makes of each row. Only the default `examiner` and `measure_new` ask."""
+        raise NotImplementedError
+
+    def measure(self, survey: Rows, scores: np.ndarray, sample: Sample) -> WithIntervals:
+        """The `evidence` in `scores` from forms that never saw these rows, with intervals from `sample`.
+
+        Like the sample, the scores run through the rows once for each repeat of the outer folds.
+        """
+        raise NotImplementedError
+
+    def examiner(self, survey: Rows, settings: Any, folds: Sequence[Fold]) -> Examiner:
+        """What makes a study's forms and measures them."""
+        return PooledExaminer(self, survey, settings, folds)
+
     def measure_new(
         self, result: "Findings", form: str, data: Data, target: str | None, reading: Reading
     ) -> NewRows:
-        """Measure a result's form on new rows. Only those that the form is for count."""
+        """Measure a result's form on new rows. Only those that the form is for count.
+
+        By default they are loaded as the study's were, with its codebooks and its codes for no answer.
+        """
+        record, fitted = result.contents, result.form(form)
+        study = record.data.read_as
+        reading = dataclasses.replace(
+            reading.within(fitted.where),
+            codebook=(*study.codebooks, *reading.codebooks),
+            missing=(*study.missing_codes, *reading.missing_codes),
+        )
+        survey = self.load(data, target or record.data.target, reading)
+        found = self.measure(survey, self.scores(fitted, survey), _sample(survey, record.settings.seed))
+        familiar = survey.fingerprint() == record.identity["data"]
+        return NewRows(typed(found, self.evidence), survey.flow, survey.notes, familiar=familiar)
 
     def check(self, survey: Rows, settings: Any) -> None:  # noqa: B027
         """Refuse a survey that cannot be studied under these resolved settings."""
@@ -223,10 +281,8 @@ class Outcome[Rows: Survey](ABC):
     @cached_property
     def saved_record(self) -> Any:
         """`record`, with the types of its settings and its members."""
-        fields = [("settings", self.settings.saved_type()), ("front", list[self.member])]
-        return msgspec.defstruct(
-            self.record.__name__, fields, bases=(self.record,), frozen=True, kw_only=True
-        )
+        member: Any = self.member
+        return _narrowed(self.record, settings=self.settings.saved_type(), front=list[member])
 
     def refuse(self, action: str) -> NoReturn:
         """Say that a command or an option makes no sense for this kind of result."""
@@ -418,6 +474,15 @@ class Findings:
         front[name] = _checked(plain(member) | {"id": name}, self.outcome.member)
         self.contents, self.forms[name] = replace(self.contents, front=list(front.values())), form
         return name
+
+
+def _sample(survey: Survey, seed: int, repeats: int = 1) -> Sample:
+    return Sample(survey.y, survey.weights, survey.groups, survey.strata, seed, repeats)
+
+
+def _narrowed(struct: type, **fields: Any) -> Any:
+    """A struct's subclass in which these fields have these types."""
+    return msgspec.defstruct(struct.__name__, fields.items(), bases=(struct,), frozen=True, kw_only=True)
 
 
 def _checked(value: Any, kind: type) -> Any:

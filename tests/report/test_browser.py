@@ -58,20 +58,16 @@ def address(folder, choice="", name="guided"):
 
 
 def numbers(text):
-    """Each figure with its interval, as shares where the page gives percentages or signed points."""
-    found = []
-    for parts in FIGURE.findall(text.replace("−", "-")):
-        if parts[0] != "100%)" and re.fullmatch(r"[-+<>\d.%]+", "".join(parts)):
-            scale = 100 if "%" in parts[0] or "." not in parts[0] else 1
-            found.append([float(part.strip("<>%")) / scale for part in parts])
-    return found
+    """Each figure with its interval, as it is spelled. A terminal has a hyphen for the minus sign."""
+    return [
+        parts
+        for parts in FIGURE.findall(text.replace("−", "-"))
+        if re.fullmatch(r"[-+<>\d.%]+", "".join(parts))
+    ]
 
 
 def assert_same(shown, printed):
-    """The page has one more decimal near 0% and 100%, and otherwise the command line's own digits."""
-    assert len(shown) == len(printed) > 0
-    for one, other in zip(np.ravel(shown), np.ravel(printed), strict=True):
-        assert one == pytest.approx(other, abs=0.0051 if min(abs(one), abs(1 - one)) < 0.0099 else 1e-9)
+    assert shown == printed != []
 
 
 @pytest.mark.parametrize(("name", "along"), [("guided", 0.2), ("guided", 0.9), ("within", 0.8)])
@@ -96,9 +92,8 @@ def test_the_command_shown_prints_the_numbers_shown(
         return numbers(next(line for line in rest if line.startswith(start)))
 
     measures = browser.rows("table.measures tbody")
-    for title, own, *_ in measures[:7]:
-        assert_same(numbers(own), printed(title.partition(" (")[0], "From the outer folds")[:1])
-    assert_same(numbers(f"{measures[7][1]} {measures[8][1]}"), printed("Likelihood ratios"))
+    for title, own, *_ in measures[:9]:
+        assert_same(numbers(own), printed(title, "From the outer folds")[:1])
     for level, *cells in (row for row in browser.rows("table.subgroups tbody") if len(row) > 1):
         assert_same(numbers(" ".join(cells)), printed(level.removesuffix("clearly below").strip(), "By "))
     for kind, heading in (("versus", "Against the screen"), ("within", "With a cut-off for each")):

@@ -12,7 +12,7 @@ from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.totals import FIT
 from mcbpso_jax.methods.front import best_within, matching_form
 from mcbpso_jax.methods.search import Shortlist
-from mcbpso_jax.outcomes.base import Examiner, Findings, NewRows, Outcome
+from mcbpso_jax.outcomes.base import Examiner, Findings, Fold, NewRows, Outcome
 from mcbpso_jax.outcomes.scale import reliability
 from mcbpso_jax.outcomes.scale.cautions import check_study, form_notes, keying_notes
 from mcbpso_jax.outcomes.scale.evidence import HeldOutTotals
@@ -72,7 +72,6 @@ class Shortening(Outcome[ScaleSurvey]):
     record = ScaleRecord
     member = ScaleMember
     form = ScaleForm
-    examiner = ScaleExaminer
     words = ScaleWords
     loading = ScaleColumns
     unread = (*Outcome.unread, "blanks")
@@ -126,6 +125,9 @@ class Shortening(Outcome[ScaleSurvey]):
             outside=list(survey.outside),
             chosen_scales=list(survey.chosen_scales),
         )
+
+    def examiner(self, survey: ScaleSurvey, settings: ScaleSettings, folds: Sequence[Fold]) -> Examiner:
+        return ScaleExaminer(survey, settings, folds)
 
     def item_kind(self, survey: ScaleSurvey, item: str) -> str | None:
         return survey.scales.get(item)

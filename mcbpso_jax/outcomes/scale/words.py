@@ -130,9 +130,17 @@ class ScaleWords(Words):
         passages = self.evidence(member.held_out, {})
         if member.paired:
             passages.append(_paired(member.paired))
-        if member.id == self.record.recommended and not self.data.target:
-            passages.append(self._beside_full_scale(member))
-        return passages
+        if member.id != self.record.recommended:
+            return passages
+        caveat = (
+            "Errors are in the units of the full total. These people answered the items inside the full "
+            "scale: check the short form by itself before relying on it."
+        )
+        return [
+            *passages,
+            *([] if self.data.target else [self._beside_full_scale(member)]),
+            Passage(text=caveat),
+        ]
 
     def _beside_full_scale(self, member: ScaleMember) -> Passage:
         rows = []
@@ -145,10 +153,7 @@ class ScaleWords(Words):
             header=["", "Items", "Alpha", "Omega", "Full items", "Full alpha", "Full omega"],
             rows=rows,
             footnote="Alpha needs two items, and omega three. A form that covers a scale's breadth has a "
-            "lower "
-            "alpha than one of near repeats. Errors are in the units of the full total. These people "
-            "answered "
-            "the items inside the full scale: check the short form by itself before relying on it.",
+            "lower alpha than one of near repeats.",
         )
 
     def new_rows(self, found: Evidence, flow: Sequence[tuple[str, int]]) -> str:

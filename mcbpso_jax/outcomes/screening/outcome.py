@@ -40,7 +40,6 @@ class Screening(Outcome[Survey]):
     record = ScreeningRecord
     member = ScreeningMember
     form = ScreeningForm
-    examiner = Estimates
     words = ScreeningWords
     unread = ()
 
@@ -89,6 +88,9 @@ class Screening(Outcome[Survey]):
 
     def try_fold(self, found: Shortlist, split: Split, settings: Settings, number: int | None) -> Fold:
         return try_fold(found, split, settings, number)
+
+    def examiner(self, survey: Survey, settings: Settings, folds: Sequence[Fold]) -> Examiner:
+        return Estimates(survey, settings, folds)
 
     def counterpart(
         self, own: Sequence[Subset], index: int, recommended: int, fold: Fold | FoldFront, measure: str
