@@ -4,11 +4,10 @@ The study loads, splits, searches, saves and validates in one way. It asks an `O
 on what the forms are for, and never tests which that is.
 """
 
-import dataclasses
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import repeat
 from typing import Any, ClassVar, NamedTuple, NoReturn
@@ -16,7 +15,7 @@ from typing import Any, ClassVar, NamedTuple, NoReturn
 import msgspec
 import numpy as np
 import pandas as pd
-from msgspec.structs import asdict, replace
+from msgspec import structs
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.evaluation.figures import WithIntervals
@@ -194,7 +193,7 @@ class Outcome[Rows: Survey](ABC):
         """
         record, fitted = result.contents, result.form(form)
         study = record.data.read_as
-        reading = dataclasses.replace(
+        reading = replace(
             reading.within(fitted.where),
             codebook=(*study.codebooks, *reading.codebooks),
             missing=(*study.missing_codes, *reading.missing_codes),
@@ -319,7 +318,7 @@ class Outcome[Rows: Survey](ABC):
             trials = [fold.trials[self._standing_for(final, index, fold)] for fold in examiner.folds]
             form, fields = examiner.finish(final, index, trials)
             finished.append(
-                (self.member(**asdict(subset), id=f"F{index + 1}", origin="search", **fields), form)
+                (self.member(**structs.asdict(subset), id=f"F{index + 1}", origin="search", **fields), form)
             )
         return finished
 
@@ -472,7 +471,7 @@ class Findings:
         """Put a form on the front under this id, in the place of any that has it."""
         front = {old.id: old for old in self.contents.front}
         front[name] = _checked(plain(member) | {"id": name}, self.outcome.member)
-        self.contents, self.forms[name] = replace(self.contents, front=list(front.values())), form
+        self.contents, self.forms[name] = structs.replace(self.contents, front=list(front.values())), form
         return name
 
 

@@ -50,7 +50,7 @@ def test_the_card_states_the_branching_with_gates_first(card):
         "question 4 is more than 1 or question 1 is at least 60",
         "question 5 is not “never”",
     ]
-    assert "only people whose Age in years is at least 20" in card.page
+    assert "only for people whose Age in years is at least 20" in card.page
 
 
 def test_the_risk_table_covers_every_total_with_the_predicted_risk(card):

@@ -101,7 +101,7 @@ def test_the_command_shown_prints_the_numbers_shown(
         assert len(rows) == (5 if name == "within" else 0)
         for title, *cells in rows:
             assert_same(numbers(" ".join(cells)), printed(title, heading))
-    on_page = re.findall(r"score > (\S+)", browser.text(".formula"))
+    on_page = re.findall(r"score > (\S+)", browser.text(".formula").replace("−", "-"))
     assert on_page[-1] == re.search(r"score above (\S+)", output)[1]
     assert all(cut in output for cut in on_page)
 

@@ -9,7 +9,7 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mcbpso_jax import InputError, ScaleSettings, ScaleShortener, load_result, load_scale, run_study
-from mcbpso_jax.report import plot_length, plot_roc
+from mcbpso_jax.report import plot_front, plot_length, plot_progress, plot_roc, plot_stability
 from mcbpso_jax.survey import Reading
 from tests.scales.conftest import CODEBOOK, ITEMS, WORDS, make_table, study, totals
 
@@ -53,6 +53,11 @@ def test_from_a_scale_to_its_scores_and_files(mcbpso):
         assert status == 2 and "has no cases to find" in said
     assert mcbpso(f"{SHORTEN} --max-items 2 --outer-folds 0 --overwrite")[0] == 0
     assert list(Path("run/export").iterdir()) == []
+    unknown = "No outer folds were run"
+    assert unknown in mcbpso("evaluate run scale.csv --items a3,b3")[1]
+    assert Path("run/report.html").read_text().count(unknown) == len(load_result("run").forms)
+    assert unknown in mcbpso("export run scale.csv --form E1")[1]
+    assert unknown in Path("run/export/scorecard-E1.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -130,6 +135,9 @@ def test_a_broken_run_goes_on_to_the_same_result(tmp_path):
 
 def test_only_the_figures_of_a_scale_are_drawn(result):
     assert plot_length(result).get_ylabel() == "Correlation, held out"
+    assert plot_length(result, measure="lowest").get_ylabel() == "Weakest subscale, held out"
+    assert plot_front(result).get_ylabel() == plot_progress(result).get_ylabel() == "Correlation, optimistic"
+    assert plot_stability(result).has_data()
     with pytest.raises(InputError, match="no cases to find"):
         plot_roc(result)
 

@@ -360,6 +360,7 @@ class ScreeningWords(Words):
         ]
         shares = ("sensitivity", "specificity", "referred")
         beside = Passage(
+            "Beside fixed forms",
             header=["With 95% intervals", *efforts, *map(self.measure_title, shares)],
             rows=[
                 [title, *size, *(self.measured(own, name) for name in shares)] for title, size, own in forms
