@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks import tables
 from mcbpso_jax import Settings, run_study
 from mcbpso_jax.outcomes.screening.scorecards import fit_scorecard, fold_cards
-from mcbpso_jax.outcomes.screening.stopping import Learner, fit_stopping
+from mcbpso_jax.outcomes.screening.stopping import StopLearner, fit_stopping
 from mcbpso_jax.survey.costs import read_costs
 
 MOST_UNSEEN = 30_000
@@ -54,7 +54,7 @@ def measure(result, member, best, seen, unseen, costs):
         found[f"{name} stated sensitivity"] = entry.held_out.sensitivity
         found[f"{name} stated specificity"] = entry.held_out.specificity
 
-    totals, learner = card.score(unseen), Learner(card, seen, costs, early.stopping.cut)
+    totals, learner = card.score(unseen), StopLearner(card, seen, costs, early.stopping.cut)
     high = totals >= np.quantile(totals, 1 - HIGH)
     found |= {"high risk": card.risk(totals[high]).mean(), "high seen": y[high].mean()}
     found |= {"asked": walk.asked.mean(), "whole": learner.count(walk.tally.applied).mean()}

@@ -69,9 +69,15 @@ class Fitness(ABC):
         return 0
 
 
-def _split(result: Any, count: int) -> tuple[Any, Any]:
-    """The losses and the merits in what a user's function returned."""
-    return result if isinstance(result, tuple) else (result, np.full(count, np.inf, np.float32))
+def is_pure(function: Any) -> bool:
+    """Whether it is a `Fitness` that can be compiled into a search as it is."""
+    return isinstance(function, Fitness) and function.traceable and wrapped(function) is function
+
+
+def _scores(function: Any, masks: Any) -> tuple[Any, Any]:
+    """The losses and the merits that a user's function gives."""
+    result = function.with_merit(masks) if isinstance(function, Fitness) else function(masks)
+    return result if isinstance(result, tuple) else (result, np.full(len(masks), np.inf, np.float32))
 
 
 @jax.tree_util.register_dataclass
@@ -85,8 +91,8 @@ class JaxFitness(Fitness):
 
     @classmethod
     def of(cls, function: Any, masks: jax.ShapeDtypeStruct) -> Fitness:
-        """A function of such masks, with its `hint` and `partitions` if it has them. A `Fitness` is kept."""
-        if isinstance(function, Fitness) and function.traceable:
+        """A function of such masks, with its `hint` and `partitions` if it has them. A pure one is kept."""
+        if is_pure(function):
             return function
         fitness = cls(wrapped(function), 0)
         try:
@@ -99,9 +105,7 @@ class JaxFitness(Fitness):
         return replace(fitness, count=count, partitions=None if parts is None else cls(parts, count))
 
     def with_merit(self, masks: Any) -> tuple[Any, Any]:
-        function = unwrapped(self.given)
-        result = function.with_merit(masks) if isinstance(function, Fitness) else function(masks)
-        losses, merit = _split(result, len(masks))
+        losses, merit = _scores(unwrapped(self.given), masks)
         if losses.ndim not in (1, 2) or len(losses) != len(masks):
             raise InputError(
                 f"The fitness returned the shape {losses.shape}, not ({len(masks)}, objectives)."
@@ -126,7 +130,7 @@ class PythonFitness(Fitness):
     gains: Hint | None = None
 
     def with_merit(self, masks: Any) -> tuple[Any, Any]:
-        (losses, merit), expected = _split(self.function(masks), len(masks)), (len(masks), self.count)
+        (losses, merit), expected = _scores(self.function, masks), (len(masks), self.count)
         if np.shape(losses) != expected and (*np.shape(losses), 1) != expected:
             raise InputError(f"The objective returned the shape {np.shape(losses)}, not {expected}.")
         if np.shape(merit) != (len(masks),):

@@ -47,10 +47,15 @@ def repair(
     limits: Limits,
     keep: Int[Array, "*batch"] | None = None,
 ) -> Bool[Array, "*batch items"]:
-    """Add required items, gates and what quotas lack, then drop items at random to meet the limits.
+    """Bring masks within the limits, and leave those that meet them as they are.
 
-    A mask that meets them is returned as it is. An empty one gains a random item. `keep` may name for each
-    mask an item that is the last to be dropped.
+    It adds required items, gates and what quotas lack, then drops items at random. An empty mask gains one.
+
+    Args:
+        key: decides which items go.
+        masks: (..., items).
+        limits: from `make_limits`.
+        keep: for each mask, an item that is the last to be dropped.
     """
     flat = masks.reshape(-1, masks.shape[-1]).astype(bool)
     n, n_items = flat.shape

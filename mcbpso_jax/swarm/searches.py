@@ -16,7 +16,7 @@ from mcbpso_jax.swarm import driver
 from mcbpso_jax.swarm.archive import ARCHIVE_SIZE, admit, describe, empty_archive
 from mcbpso_jax.swarm.draws import derive, key_words
 from mcbpso_jax.swarm.driver import SearchBudget, SearchPlan
-from mcbpso_jax.swarm.fitness import Fitness, Hint, JaxFitness, PythonFitness
+from mcbpso_jax.swarm.fitness import Fitness, Hint, JaxFitness, PythonFitness, is_pure
 from mcbpso_jax.swarm.jobs import Job, SearchStatus, run_jobs, shape_of
 from mcbpso_jax.swarm.limits import Limits
 from mcbpso_jax.swarm.optimizers import get_optimizer
@@ -138,7 +138,7 @@ def search(
         A `Search`, which holds only the subsets found, shortest first.
     """
     budget = SearchBudget(n_particles, n_iterations, patience, max_evaluations, archive_size)
-    fitness = objective if isinstance(objective, Fitness) else PythonFitness(objective, n_objectives, hint)
+    fitness = objective if is_pure(objective) else PythonFitness(objective, n_objectives, hint)
     return run_jobs(
         [Job(fitness, limits, get_optimizer(optimizer), budget, seed, start, resume, on_iteration)]
     )[0]

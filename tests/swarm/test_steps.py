@@ -1,5 +1,6 @@
 """`init`, `ask` and `tell` are the driver's own steps, and every way of searching gives one type."""
 
+import inspect
 from dataclasses import dataclass, replace
 
 import jax
@@ -7,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from mcbpso_jax import InputError, swarm
+from mcbpso_jax import InputError, learners, metrics, swarm
 from mcbpso_jax.hardware.shaping import shaped_for
 from mcbpso_jax.swarm import jobs
 from mcbpso_jax.swarm.driver import SearchBudget
@@ -131,3 +132,23 @@ def test_a_timed_search_keeps_all_that_it_scored():
     [timed], [plain] = run_jobs([job_of(COVERS, 0, marks=(10, 1000))]), run_jobs([job_of(COVERS, 0)])
     assert timed.history == plain.history and plain.scored is None
     assert len(timed.scored) == timed.evaluations and 0 < timed.seconds[0] < timed.seconds[1]
+
+
+def test_a_fitness_of_your_own_need_not_be_a_pytree():
+    class Own(swarm.Fitness):
+        n_objectives = 2
+
+        def with_merit(self, masks):
+            return FITNESS(masks), jnp.zeros(len(masks))
+
+    assert swarm.run(KEY, Own(), LIMITS, n_iterations=2).on_front.any()
+    assert swarm.search(Own(), LIMITS, n_objectives=2, n_particles=8, n_iterations=2, seed=0).on_front.any()
+
+
+@pytest.mark.parametrize("module", [swarm, learners, metrics], ids=lambda module: module.__name__)
+def test_the_help_of_each_public_function_names_its_arguments(module):
+    for name in module.__all__:
+        public = getattr(module, name)
+        assert public.__doc__ and not public.__doc__.startswith(f"{name}(")
+        if "Args:" in public.__doc__:
+            assert [one for one in inspect.signature(public).parameters if one not in public.__doc__] == []
