@@ -101,6 +101,11 @@ def lowest_risk(risk: float) -> str:
     return f"{floor(risk * 10 ** (places + 2)) / 10**places:.{places}f}%"
 
 
+def rough_risk(risk: float) -> str:
+    """A risk on a printed card, which claims no precision at either end."""
+    return "<1%" if risk < 0.01 else ">95%" if risk > 0.95 else f"{risk:.0%}"
+
+
 def with_interval(value: float | None, ends: Sequence[float | None], write: Writer = fixed) -> str:
     """A figure, and then its interval in brackets if it has one."""
     if value is None or None in ends:

@@ -37,6 +37,7 @@ from mcbpso_jax.outcomes.base import Findings
 from mcbpso_jax.survey import BLANK, NOT_ASKED, Item, Note
 from mcbpso_jax.survey.notes import listing
 from mcbpso_jax.survey.possible import Possible
+from mcbpso_jax.wording import rough_risk
 
 # A long form is added up in parts, since a spreadsheet's cell holds only so much.
 _SUBTOTAL_EVERY = 12
@@ -97,7 +98,7 @@ class CardSheet(Sheet):
         )
 
     def risk(self, total: int) -> str:
-        return _risk_words(float(self.form.risk(np.array(total))))
+        return rough_risk(float(self.form.risk(np.array(total))))
 
     def risks(self) -> list[tuple[str, str, bool]]:
         return risk_table(self.form)
@@ -266,7 +267,7 @@ def risk_table(form: ScreeningForm) -> list[tuple[str, str, bool]]:
     """Totals, their risk, and whether they are referred. No group of totals spans the cut-off."""
     top, cut = highest_total(form), cut_off_total(form)
     totals = np.arange(top + 1)
-    risks = [_risk_words(risk) for risk in form.risk(totals)]
+    risks = [rough_risk(risk) for risk in form.risk(totals)]
     # Runs of one printed risk share a line; longer runs are needed only if there are still too many.
     starts = [0, *(total for total in range(1, top + 1) if risks[total] != risks[total - 1] or total == cut)]
     step, anchor = ceil(len(starts) / _MOST_RISKS), starts.index(cut) if cut <= top else 0
@@ -275,10 +276,6 @@ def risk_table(form: ScreeningForm) -> list[tuple[str, str, bool]]:
         (_span(str(low), str(end - 1)), _span(risks[low], risks[end - 1]), low >= cut)
         for low, end in zip(starts, [*starts[1:], top + 1], strict=True)
     ]
-
-
-def _risk_words(risk: float) -> str:
-    return "<1%" if risk < 0.01 else ">95%" if risk > 0.95 else f"{risk:.0%}"
 
 
 def _span(low: str, high: str) -> str:

@@ -152,6 +152,15 @@ class Words:
         repeated = f" × {self.settings.repeats}" * (self.settings.repeats > 1)
         return f"{self.settings.outer_folds} outer folds{repeated}, 95% intervals"
 
+    @property
+    def how_estimated(self) -> str:
+        """The same in full, with its limit."""
+        return (
+            f"The whole method was repeated in {len(self.record.folds)} folds, each tested on the people it "
+            f"left "
+            "out. Intervals are 95%. These figures hold for people like those studied."
+        )
+
     def held_out(self, member: Any) -> Any:
         """The fullest account that the outer folds give of a form, or None."""
         return member.held_out
@@ -189,13 +198,16 @@ class Words:
         return {self.measure_title(name): self.measured(member.held_out, name) for name in self.measures}
 
     @property
+    def optimistic(self) -> str:
+        """The footnote to the front's column of search scores, which has a star."""
+        title = self.objective_title(self.record.ranking)
+        return f"* {title} in the search is optimistic, and is not performance."
+
+    @property
     def front_footnote(self) -> str:
-        """Which of the front's figures can be trusted. The column of the search's own has a star."""
-        return sentences(
-            f"* {self.objective_title(self.record.ranking)} in the search is optimistic, and is not "
-            f"performance.",
-            "Performance is held out: that of each fold's matching form." * bool(self.record.estimate),
-        )
+        """Which of the front's figures can be trusted."""
+        held_out = "Performance is held out: that of each fold's matching form."
+        return sentences(self.optimistic, held_out * bool(self.record.estimate))
 
     def front(self) -> Passage:
         """Every form in a row. The recommended one is marked."""

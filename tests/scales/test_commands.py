@@ -133,7 +133,7 @@ def test_a_broken_run_goes_on_to_the_same_result(tmp_path):
     )
 
 
-def test_only_the_figures_of_a_scale_are_drawn(result):
+def test_a_scale_has_every_figure_but_those_of_cases(result):
     assert plot_length(result).get_ylabel() == "Correlation, held out"
     assert plot_length(result, measure="lowest").get_ylabel() == "Weakest subscale, held out"
     assert plot_front(result).get_ylabel() == plot_progress(result).get_ylabel() == "Correlation, optimistic"

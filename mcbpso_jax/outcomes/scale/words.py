@@ -229,10 +229,10 @@ def totals(form: ScaleForm, names: Mapping[str, str]) -> list[Passage]:
         passages.append(
             Passage(
                 line.total,
-                f"The short total is {_short_total(line, names)}, in points.",
+                sentences(f"The short total is {_short_total(line, names)}, in points.", _flag_rule(line)),
                 ["Short", "Full"],
                 [[fixed(pair["short"], 0), fixed(pair["full"], 1)] for pair in pairs],
-                sentences(f"The full total is about {_formula(line)}.", _flag_rule(line)),
+                f"The full total is about {_formula(line)}.",
                 layout="lookup",
                 marked={row for row, pair in enumerate(pairs) if pair.get("flagged")},
             )

@@ -242,7 +242,9 @@ class ScreeningWords(Words):
             "observed_over_expected": ("Cases observed over expected", "1"),
         }
         rows = [[title, measured(found.calibration, name), ideal] for name, (title, ideal) in ideals.items()]
-        return Passage("Calibration in numbers", header=["", "This form", "Ideal"], rows=rows)
+        return Passage(
+            "Calibration in numbers", header=["With 95% intervals", "This form", "Ideal"], rows=rows
+        )
 
     def in_use(self, found: Assessment) -> str:
         """On whom the form was compared with the screen in use."""
