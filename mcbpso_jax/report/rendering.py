@@ -6,6 +6,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from mcbpso_jax.outcomes.screening.words import objective_title
 from mcbpso_jax.report.charts import people, svg
 from mcbpso_jax.survey.notes import count
 from mcbpso_jax.wording import figures, fixed, level, measured, percent, points, series
@@ -32,7 +33,8 @@ def environment() -> Environment:
         optimized=False,
     )
     filters = bracketed, figures, fixed, level, measured, percent, points, series
-    made.filters |= {function.__name__: function for function in filters} | {"counted": count}
+    made.filters |= {function.__name__: function for function in filters}
+    made.filters |= {"counted": count, "objective": objective_title}
     made.globals |= {"draw": svg.draw, "draw_people": people.draw}
     made.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return made
