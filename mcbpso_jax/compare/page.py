@@ -11,6 +11,7 @@ from mcbpso_jax.compare.standings import Standings
 from mcbpso_jax.compare.statistics import LEVEL, REFERENCE, attainment, best_of
 from mcbpso_jax.evaluation.chance import chance_pauc
 from mcbpso_jax.fitness.objectives import sign
+from mcbpso_jax.outcomes.screening.words import objective_title
 from mcbpso_jax.report.charts.chart import (
     AMBER,
     INK,
@@ -27,7 +28,6 @@ from mcbpso_jax.report.charts.chart import (
 )
 from mcbpso_jax.report.charts.svg import draw
 from mcbpso_jax.report.rendering import environment
-from mcbpso_jax.report.wording import objective_title
 
 TITLES = {
     "evaluations": "Distinct subsets scored",
