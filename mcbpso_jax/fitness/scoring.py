@@ -122,10 +122,6 @@ class _Deal:
     mesh: Mesh | None
     scoring: Scoring
 
-    def __repr__(self) -> str:
-        """With no address in it, since it names a kept trace."""
-        return f"{self.scoring.__module__}.{self.scoring.__qualname__} on {self.mesh}"
-
 
 def _score_batch(deal: _Deal, data: Any, masks: Array, count: Array) -> Any:
     return dealt(deal.mesh, deal.scoring, data, masks, jnp.arange(len(masks)) < count)

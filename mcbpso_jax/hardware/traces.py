@@ -7,6 +7,7 @@ so it is only for the command line, which runs none.
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -63,7 +64,9 @@ def traced(where: Path, function: Callable[..., Any], arguments: tuple, context:
     """
     leaves, structure = jax.tree.flatten(arguments)
     types = [str(jax.typeof(leaf)) for leaf in leaves]
-    identity = function.__module__, function.__qualname__, str(structure), types, context
+    # A static function prints with its address, which differs from one process to the next.
+    static = re.sub(r" at 0x[0-9a-fA-F]+", "", str(structure))
+    identity = function.__module__, function.__qualname__, static, types, context
     path = (
         where
         / f"trace-{hashlib.sha256(repr((identity, jax.__version__, _source_digest())).encode()).hexdigest()}"

@@ -182,10 +182,6 @@ class _Lanes:
     function: Callable[..., Any]
     mesh: Mesh | None
 
-    def __repr__(self) -> str:
-        """With no address in it, since it names a kept trace."""
-        return f"{self.function.__qualname__} on {self.mesh}"
-
 
 def _each_lane(first: Any, lanes: _Lanes, stacked: tuple, shared: tuple) -> Any:
     """`function(first, *stacked, *shared)` of each lane along the first axis of `first` and `stacked`."""
