@@ -24,7 +24,7 @@ from mcbpso_jax.study.storage import check_writable
 from mcbpso_jax.survey import Data, Note, Reading, Survey
 from mcbpso_jax.survey.files.drafts import protect_inputs, protect_others, write_files
 from mcbpso_jax.survey.notes import listing, tell
-from mcbpso_jax.survey.versions import guards
+from mcbpso_jax.survey.versions import reading_rules
 
 OPTIONS = {
     "codebook": replace(
@@ -166,7 +166,8 @@ def _own_word_notes(result: Result) -> list[Note]:
         "This result was made by an earlier version, which kept what single people wrote. Read the files "
         "before you share them, or run the study again."
     )
-    return [] if guards(result.contents.data.reading.version) else [Note("own words", text, warning=True)]
+    pooled = reading_rules(result.contents.data.reading.version).pools_rare_words
+    return [] if pooled else [Note("own words", text, warning=True)]
 
 
 def _stale_notes(result: Result, name: str, out: Path, written: list[Format]) -> list[Note]:

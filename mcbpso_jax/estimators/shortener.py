@@ -49,12 +49,10 @@ class ScaleShortener(RegressorMixin, StudyEstimator):
         frame, params = self._frame(X, reset=True), self.get_params(deep=False)
         stated = Reading.among(params).pinned()
         target = None if y is None else _free_name(getattr(y, "name", None), frame)
-        table, codebook = open_table(
-            frame if y is None else frame.assign(**{str(target): _numbers(y, frame)}), stated
-        )
+        table = open_table(frame if y is None else frame.assign(**{str(target): _numbers(y, frame)}), stated)
         weights = None if sample_weight is None else checked_weights(sample_weight, len(frame))
         whole, reading = with_design(table, stated, weights, groups, strata)
-        survey = read_scale(whole, codebook, reading, target, params["scales"], params["outside"])
+        survey = read_scale(whole, reading, target, params["scales"], params["outside"])
         set_aside = {name: reason for name, reason in survey.set_aside.items() if name in table.frame}
         survey = replace(survey, reading=stated, set_aside=set_aside)
         self._study(survey, ScaleSettings, frame)

@@ -7,7 +7,7 @@ from typing import Any
 from mcbpso_jax.forms.base import Form
 from mcbpso_jax.survey import Item, Survey, parse_rule
 from mcbpso_jax.survey.cells import number_of
-from mcbpso_jax.survey.codebook.entry import ITEM_TYPES, Entry
+from mcbpso_jax.survey.codebook.entry import ITEM_TYPES
 from mcbpso_jax.survey.codebook.infer import infer_item
 from mcbpso_jax.survey.codebook.write_ins import own_words, pool_write_ins
 from mcbpso_jax.survey.expressions.nodes import ORDERINGS, Comparison
@@ -40,10 +40,10 @@ def entry_questions(form: Form, survey: Survey, data: Any) -> tuple[Item, ...]:
 
 
 def _in_whole_table(data: Any, survey: Survey, tests: list[Comparison]) -> Iterator[tuple[str, Item]]:
-    table, codebook = open_table(data, survey.reading)
+    table = open_table(data, survey.reading)
     for name in dict.fromkeys(test.name for test in tests):
         if column := table.names.get(name):
-            entry = codebook.get(column, Entry())
+            entry = table.entry(column)
             entry = replace(entry, type=entry.type if entry.type in ITEM_TYPES else None)
             cells = table.cells(column).answers(entry.missing or (), entry.levels or ())
             named = [value for test in tests if test.name == name for value in test.values]

@@ -105,8 +105,3 @@ class _FirstRedcap(Platform):
         entries = {name: Entry(part_of=box[1]) for name, box in boxes.items() if box and box[1] not in boxes}
         own = [name for name in columns if name.startswith("redcap_") or name.endswith("_complete")]
         return entries | dict.fromkeys(own if "record_id" in boxes else (), Entry(type="metadata"))
-
-
-def guards(version: int) -> bool:
-    """Only export.py asks this. It should ask `reading_rules(version).pools_rare_words`."""
-    return reading_rules(version).pools_rare_words

@@ -9,7 +9,7 @@ import pytest
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey import Encoder, Reading, Target, load_survey, subgroup_order, survey_from_arrays
 from mcbpso_jax.survey.loading import load
-from mcbpso_jax.survey.loading.design import eligible
+from mcbpso_jax.survey.loading.cohort import eligible
 from tests.survey.samples import answers, book, item, noted, people, survey_of
 
 
@@ -235,7 +235,7 @@ def test_a_numeric_outcome_loads_by_the_shared_steps():
     frame.loc[:9, "bmi"] = np.nan
     reading = Reading(where="age >= 18", weights="w")
 
-    cohort = eligible(*load.open_table(frame, reading, "bmi"), reading)
+    cohort = eligible(load.open_table(frame, reading, "bmi"), reading)
     known = ~cohort.cells("bmi").blank
     survey = load.survey_of(cohort.with_outcome(known), reading, load.OutcomeColumns(column="bmi"))
 

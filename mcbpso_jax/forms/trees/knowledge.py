@@ -25,7 +25,7 @@ from mcbpso_jax.forms.trees.voting import Tree, count_votes, grow_trees
 from mcbpso_jax.structs import Struct, typed
 from mcbpso_jax.survey import Data, Encoder, Survey, Target, read_table
 from mcbpso_jax.survey.codebook.entry import Entry
-from mcbpso_jax.survey.loading.target import with_outcome
+from mcbpso_jax.survey.loading.target import with_target
 
 # One row in this many is kept from the trees, to judge their rules.
 HOLD_OUT_ONE_IN = 4
@@ -104,7 +104,7 @@ class Knowledge:
     ) -> Judgement:
         """`judge`, on those rows of a file or DataFrame that have an outcome in the column `target`."""
         table = read_table(data, encoding, sheet, self.encoder.version)
-        table, name = with_outcome(table, table.codebook, target)
+        table, name = with_target(table, target)
         y, known = self.outcome.read(table.cells(name), table.codebook.get(name, Entry()))
         if not known.any():
             raise InputError(f"No row has an outcome in the column {name}.")

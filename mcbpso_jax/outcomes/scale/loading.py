@@ -8,17 +8,22 @@ from msgspec import structs
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.options import ESTIMATE, NAMES, Options, documented, option
-from mcbpso_jax.outcomes.scale.survey import ScaleSurvey
+from mcbpso_jax.outcomes.scale.form import read_scale_answers
+from mcbpso_jax.outcomes.scale.record import ScaleData
+from mcbpso_jax.outcomes.scale.survey import Respondents, ScaleSurvey
 from mcbpso_jax.outcomes.scale.totals import FULL_SHARE, WHOLE, WIDEST_RATING, Key, Scale
 from mcbpso_jax.survey import Data, Item, Note, Reading, Responses, Survey, Table, rule_columns
 from mcbpso_jax.survey.cells import carried_number, key, number_of, text_of
-from mcbpso_jax.survey.codebook.entry import Codebook, Entry
+from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.codebook.infer import infer_item
-from mcbpso_jax.survey.codebook.scales import is_non_answer, scale_order
+from mcbpso_jax.survey.codebook.scales import is_non_answer
 from mcbpso_jax.survey.items import OTHER
 from mcbpso_jax.survey.loading.candidates import Candidates, find_candidates
-from mcbpso_jax.survey.loading.design import Cohort, eligible
+from mcbpso_jax.survey.loading.cohort import Cohort, eligible
+from mcbpso_jax.survey.loading.labelled import open_as_studied
 from mcbpso_jax.survey.loading.load import OutcomeColumns, float_columns, open_table, survey_of
+from mcbpso_jax.survey.loading.people import with_groups
+from mcbpso_jax.survey.loading.target import numbers_in
 from mcbpso_jax.survey.logic.skips import reached
 from mcbpso_jax.survey.notes import count, listing, quoted
 
@@ -55,7 +60,7 @@ def load_scale(
         target: a column of numbers, to be reproduced in place of the totals.
     """
     reading = (reading or Reading()).pinned()
-    return read_scale(*open_table(data, reading), reading, target, scales, outside)
+    return read_scale(open_table(data, reading), reading, target, scales, outside)
 
 
 load_scale.__doc__ = documented(load_scale.__doc__, ScaleColumns.offered())
@@ -63,7 +68,6 @@ load_scale.__doc__ = documented(load_scale.__doc__, ScaleColumns.offered())
 
 def read_scale(
     table: Table,
-    codebook: Codebook,
     reading: Reading,
     target: str | None,
     scales: Sequence[str] = (),
@@ -73,7 +77,6 @@ def read_scale(
     # In so few rows the items would be set aside as constant, which hides the cause.
     if len(table.frame) < FEWEST_ROWS:
         raise InputError(f"Too few rows: found n_samples = {len(table.frame)}, and {FEWEST_ROWS} are needed.")
-    table = replace(table, codebook=codebook)
     target = None if target is None else table.names.find(target, "--target")
     scales, outside = (
         [names] if isinstance(names, str) else list(names or ()) for names in (scales, outside)
@@ -101,10 +104,10 @@ def read_scale(
         notes.append(Note("in total only", f"In the totals, but on no form: {listing(unaskable)}."))
 
     scale = Scale(keys, target)
-    values = None if target is None else numbers_in(kept, kept.codebook, target, "--target")
+    values = None if target is None else numbers_in(kept, target, "--target")
     totals = scale.full_totals(found.responses.__getitem__, values)
-    correlates = {name: numbers_in(kept, kept.codebook, name, "--outside") for name in outside}
-    totalled = keep_totalled(replace(Cohort.of(kept), flow=tuple(survey.flow)), totals, scale)
+    correlates = {name: numbers_in(kept, name, "--outside") for name in outside}
+    totalled = _keep_totalled(replace(Cohort.of(kept), flow=tuple(survey.flow)), totals, scale)
     survey = replace(
         survey,
         reading=reading,
@@ -124,7 +127,30 @@ def read_scale(
     ).take(totalled.rows)
 
 
-def keep_totalled(cohort: Cohort, totals: np.ndarray, scale: Scale) -> Cohort:
+def load_respondents(
+    data: Data, study: ScaleData, leaves: Mapping[str, Item], target: str | None, reading: Reading
+) -> tuple[Respondents, Cohort]:
+    """New people's answers to these columns, with their totals or `target`, and the rows that were kept."""
+    table, scale = open_as_studied(data, leaves, reading, study.read_as), study.scale
+    cohort = eligible(table, reading, strict=False).weighted(reading.weights)
+    responses, _, notes = read_scale_answers(leaves, scale.keys, cohort.table)
+    column = None if target is None else table.names.find(target, "--target")
+    values = None if column is None else numbers_in(cohort.table, column, "--target")
+    totals = scale.full_totals(responses.__getitem__, values)
+    known = ~np.isnan(totals).any(axis=1)
+    cohort = with_groups(_keep_totalled(cohort, totals, scale).noting(*notes), reading, leaves)
+    responses = {name: own.take(known) for name, own in responses.items()}
+    outside = {
+        name: numbers_in(cohort.table, column, "The outside column")
+        for name in study.outside
+        if (column := table.names.get(name))
+    }
+    design = cohort.weights, cohort.groups, cohort.strata
+    people = Respondents(scale, responses.__getitem__, totals[known], outside, *design)
+    return people, replace(cohort, notes=(*table.notes, *cohort.notes))
+
+
+def _keep_totalled(cohort: Cohort, totals: np.ndarray, scale: Scale) -> Cohort:
     """The rows that have every total, or the target."""
     known = ~np.isnan(totals).any(axis=1)
     if scale.target is not None:
@@ -138,7 +164,7 @@ def _survey_without(
     """The survey of the table's other columns. No blank predicts a total."""
     reading = replace(reading, exclude=(*reading.exclude, *columns), blanks="fill")
     outcome = OutcomeColumns(excluded=[target] if target else ())
-    return survey_of(eligible(table, table.codebook, reading), reading, outcome, measured=measured)
+    return survey_of(eligible(table, reading), reading, outcome, measured=measured)
 
 
 def _as_number(table: Table, name: str) -> Entry:
@@ -239,24 +265,6 @@ def _gates_of(names: Iterable[str], table: Table) -> set[str]:
         if entry.asked_if and name in table.frame.columns
     }
     return reached(names, gates)
-
-
-def numbers_in(table: Table, codebook: Codebook, name: str, option: str) -> np.ndarray:
-    """A column as numbers, with NaN for no answer. Two words, or ordered ones, count from 0."""
-    entry = codebook.get(name, Entry())
-    cells = table.cells(name).answers((*entry.unusable, *(entry.off_scale or ())))
-    cells = cells.blanked(cells.among(filter(is_non_answer, cells.used_words)))
-    words = list(cells.used_words)
-    if not words:
-        return cells.number
-    order = list(entry.levels or [words[i] for i in scale_order(words) or ()] or sorted(words)[:2])
-    if len(cells.numbers) or not {key(word) for word in words} <= {key(level) for level in order}:
-        rows = count(cells.among(words[:1]).sum(), "row")
-        raise InputError(
-            f"{option} needs numbers, but {name} holds {quoted(words[0])} ({rows}). In a codebook, list it "
-            "under `missing`, or list the column's answers in order under `levels`."
-        )
-    return np.select([cells.among([level]) for level in order], np.arange(len(order), dtype=float), np.nan)
 
 
 def _unscorable(item: Item, responses: Responses, entry: Entry) -> str | None:

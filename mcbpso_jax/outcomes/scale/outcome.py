@@ -1,7 +1,6 @@
 """The outcome of a scale study: the totals of a full scale, which short forms stand in for."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -16,8 +15,8 @@ from mcbpso_jax.outcomes.base import Examiner, Findings, Fold, NewRows, Outcome
 from mcbpso_jax.outcomes.scale import reliability
 from mcbpso_jax.outcomes.scale.cautions import check_study, form_notes, keying_notes
 from mcbpso_jax.outcomes.scale.evidence import HeldOutTotals
-from mcbpso_jax.outcomes.scale.form import ScaleForm, read_scale_answers
-from mcbpso_jax.outcomes.scale.loading import FEWEST_ROWS, ScaleColumns, keep_totalled, load_scale, numbers_in
+from mcbpso_jax.outcomes.scale.form import ScaleForm
+from mcbpso_jax.outcomes.scale.loading import FEWEST_ROWS, ScaleColumns, load_respondents, load_scale
 from mcbpso_jax.outcomes.scale.method import ScaleProblem, make_problem
 from mcbpso_jax.outcomes.scale.record import (
     Evidence,
@@ -28,15 +27,12 @@ from mcbpso_jax.outcomes.scale.record import (
     TotalSummary,
 )
 from mcbpso_jax.outcomes.scale.settings import ScaleSettings
-from mcbpso_jax.outcomes.scale.survey import Respondents, ScaleSurvey
+from mcbpso_jax.outcomes.scale.survey import ScaleSurvey
 from mcbpso_jax.outcomes.scale.totals import Key, held_by
 from mcbpso_jax.outcomes.scale.words import ScaleWords
 from mcbpso_jax.outcomes.settings import item_mask
 from mcbpso_jax.structs import typed
 from mcbpso_jax.survey import Data, Encoder, Note, Reading
-from mcbpso_jax.survey.loading import design
-from mcbpso_jax.survey.loading.labelled import open_as_studied
-from mcbpso_jax.survey.loading.people import find_people
 from mcbpso_jax.survey.notes import count
 
 
@@ -156,7 +152,10 @@ class Shortening(Outcome[ScaleSurvey]):
         study, fitted = result.contents.data, result.form(form)
         if target is not None and study.target is None:
             raise InputError("This form reproduces the scale's own totals, so --target does not apply.")
-        people, sample = _read_new(study, fitted, data, target or study.target, reading.within(fitted.where))
+        target = target or study.target
+        # With a target only the form's own questions are needed, and otherwise the full scale's.
+        leaves = fitted.encoder.leaves if target else {item.name: item for item in study.saved_items}
+        people, cohort = load_respondents(data, study, leaves, target, reading.within(fitted.where))
         if (rows := len(people.totals)) < FEWEST_ROWS:
             raise InputError(f"Found {rows} rows, and {FEWEST_ROWS} are needed to validate a form.")
         aims = [index for index, total in enumerate(study.totals) if total.reproduced]
@@ -175,7 +174,7 @@ class Shortening(Outcome[ScaleSurvey]):
             warnings.append(Note("collapse", text, warning=True))
         mean = np.average(people.totals[:, 0], weights=people.weights)
         familiar = rows == study.rows and bool(np.isclose(mean, study.totals[0].mean, rtol=0.02))
-        return NewRows(evidence, sample.flow, sample.notes, warnings, familiar)
+        return NewRows(evidence, cohort.flow, cohort.notes, warnings, familiar)
 
     def faults(self, record: ScaleRecord, forms: Mapping[str, ScaleForm]) -> Iterator[str]:
         names = [total.name for total in record.data.totals]
@@ -196,36 +195,3 @@ def _reliability(survey: ScaleSurvey, keys: Sequence[Key]) -> Reliability:
         return Reliability(None, None)
     covariance = survey.people.covariance(keys)
     return Reliability(float(reliability.alpha(covariance)[0]), float(reliability.omega(covariance)[0]))
-
-
-def _read_new(
-    study: ScaleData, form: ScaleForm, data: Any, target: str | None, reading: Reading
-) -> tuple[Respondents, design.Sample]:
-    """With a target only the form's own questions are needed, and otherwise the full scale's."""
-    scale = study.scale
-    leaves = form.encoder.leaves if target else {item.name: item for item in study.saved_items}
-    table = open_as_studied(data, leaves, reading, study.read_as)
-    sample, _ = design.weighted(
-        design.eligible(table, table.codebook, reading, strict=False), table, reading.weights
-    )
-    kept = table.take(sample.rows)
-    responses, _, notes = read_scale_answers(leaves, scale.keys, kept)
-    values = (
-        None
-        if target is None
-        else numbers_in(kept, table.codebook, table.names.find(target, "--target"), "--target")
-    )
-    totals = scale.full_totals(responses.__getitem__, values)
-    known, sample = ~np.isnan(totals).any(axis=1), keep_totalled(sample, totals, scale)
-    kept, responses = table.take(sample.rows), {name: own.take(known) for name, own in responses.items()}
-    outside = {
-        name: numbers_in(kept, table.codebook, column, "The outside column")
-        for name in study.outside
-        if (column := table.names.get(name))
-    }
-    found = find_people(kept, reading, leaves)
-    weights = design.weighted(sample, table, reading.weights)[1]
-    people = Respondents(
-        scale, responses.__getitem__, totals[known], outside, weights, found.groups, found.strata
-    )
-    return people, replace(sample, notes=(*table.notes, *sample.notes, *notes, *found.notes))

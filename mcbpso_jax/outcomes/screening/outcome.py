@@ -53,7 +53,7 @@ class Screening(Outcome[Survey]):
     def reload(self, described: ScreeningData, data: Data, reading: Reading) -> Survey:
         # The selector's `pos_label` is not among the saved reading options.
         reading, name = replace(reading, positive=described.outcome.positive).pinned(), described.target
-        return read_survey(*open_table(data, reading, name), name, reading, measured=described.items)
+        return read_survey(open_table(data, reading, name), name, reading, measured=described.items)
 
     def check(self, survey: Survey, settings: Settings) -> None:
         check_study(survey, settings)

@@ -27,7 +27,7 @@ from mcbpso_jax.survey.expressions.nodes import Rule
 from mcbpso_jax.survey.expressions.parser import parse_rule
 from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.items import BLANK, OTHER, Item, Responses
-from mcbpso_jax.survey.loading.design import groups_column
+from mcbpso_jax.survey.loading.cohort import groups_column
 from mcbpso_jax.survey.logic.row_rules import rule_verdicts, standalone_rule
 from mcbpso_jax.survey.logic.skips import apply_skips, in_codes, in_order, reached
 from mcbpso_jax.survey.names import Names

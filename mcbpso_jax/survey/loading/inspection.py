@@ -112,8 +112,8 @@ def inspect_table(
         reading: the options below as one object.
     """
     reading = reading_with(reading, options, "inspect_table")
-    table, codebook = open_table(data, reading, target)
-    survey = read_survey(table, codebook, target, reading)
+    table = open_table(data, reading, target)
+    survey = read_survey(table, target, reading)
     kept = table.take(survey.rows)
     leaves = {leaf.name: (item, leaf) for item in survey.items for leaf in item.leaves}
     entries, rows = {}, []
@@ -132,5 +132,7 @@ def inspect_table(
             row["blank"] = float(kept.cells(name).answers(entry.missing or ()).blank.mean())
         rows.append(row)
     named = {name for entry in entries.values() for name in (entry.part_of, *(entry.derived_from or ()))}
-    entries |= {name: entry for name, entry in codebook.items() if name in named and name not in entries}
+    entries |= {
+        name: entry for name, entry in table.codebook.items() if name in named and name not in entries
+    }
     return Inspection(survey, pd.DataFrame(rows), dict(survey.proposals), entries)

@@ -14,10 +14,10 @@ from mcbpso_jax.survey.expressions.parser import rule_columns
 from mcbpso_jax.survey.files.table import Data, Table
 from mcbpso_jax.survey.items import Item
 from mcbpso_jax.survey.loading.checks import code_notes, missing_notes
-from mcbpso_jax.survey.loading.design import eligible, versus
+from mcbpso_jax.survey.loading.cohort import eligible, versus
 from mcbpso_jax.survey.loading.load import described, read_described, with_codes
 from mcbpso_jax.survey.loading.people import persons, with_copies, with_groups, with_people
-from mcbpso_jax.survey.loading.target import rule_sources, with_outcome
+from mcbpso_jax.survey.loading.target import rule_sources, with_target
 from mcbpso_jax.survey.notes import Note
 from mcbpso_jax.survey.reading import Reading
 from mcbpso_jax.survey.subgroups import Bands, fit_bands
@@ -94,9 +94,9 @@ def load_labelled(
     in_rules = [*sources, *(rule_columns(reading.versus) if reading.versus else ())]
     table = with_codes(table, in_rules)
     named_by = "--target" if target else "the form's outcome"
-    table, name = with_outcome(table, table.codebook, target or outcome.name, named_by, strict=bool(target))
+    table, name = with_target(table, target or outcome.name, named_by, strict=bool(target))
 
-    cohort = eligible(table, table.codebook, reading, strict=False)
+    cohort = eligible(table, reading, strict=False)
     cells, entry = cohort.cells(name), own.entry(name)
     outcome = Target(name, "1", "0") if sources and name != outcome.name else outcome
     if reading.positive is not None and text_of(reading.positive) != outcome.positive:

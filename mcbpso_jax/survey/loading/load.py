@@ -18,7 +18,7 @@ import pandas as pd
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.options import takes
-from mcbpso_jax.survey.codebook.entry import NON_QUESTIONS, Codebook, Entry
+from mcbpso_jax.survey.codebook.entry import NON_QUESTIONS, Entry
 from mcbpso_jax.survey.codebook.infer import with_non_answers
 from mcbpso_jax.survey.codebook.invalid_values import with_suspects
 from mcbpso_jax.survey.codebook.write_ins import rare_answers
@@ -37,10 +37,10 @@ from mcbpso_jax.survey.loading.candidates import (
     needs_and_questions,
     on_other_rows,
 )
-from mcbpso_jax.survey.loading.design import Cohort, eligible, require_rows, versus
+from mcbpso_jax.survey.loading.cohort import Cohort, eligible, require_rows, versus
 from mcbpso_jax.survey.loading.people import persons, with_copies, with_groups, with_people
 from mcbpso_jax.survey.loading.skip_detection import find_skips
-from mcbpso_jax.survey.loading.target import rule_sources, scored_items, with_outcome
+from mcbpso_jax.survey.loading.target import rule_sources, scored_items, with_target
 from mcbpso_jax.survey.notes import count, listing
 from mcbpso_jax.survey.reading import Reading, reading_with
 from mcbpso_jax.survey.subgroups import fit_bands
@@ -102,29 +102,24 @@ def read_described(data: Data, reading: Reading, outcome: str | None = None) -> 
     return described(read_table(data, reading.encoding, reading.sheet, reading.version), reading, outcome)
 
 
-def open_table(
-    data: Data, reading: Reading, target: str | None = None, outcome: str | None = None
-) -> tuple[Table, Codebook]:
-    """The `described` table, with a tick-box column for each choice that cells list, and its codebook.
+def open_table(data: Data, reading: Reading, target: str | None = None, outcome: str | None = None) -> Table:
+    """The `described` table, with a tick-box column for each choice that cells list.
 
     `target` is the outcome's column, in which no code is guessed. `outcome` names one that is given apart.
     """
     table = with_tick_boxes(with_people(read_described(data, reading, outcome), reading), persons)
     own = target and table.names.get(target)
-    table = with_codes(table, (name for name in table.frame.columns if name != own))
-    return table, table.codebook
+    return with_codes(table, (name for name in table.frame.columns if name != own))
 
 
-def read_survey(
-    table: Table, codebook: Codebook, target: str | None, reading: Reading, measured: Collection[str] = ()
-) -> Survey:
+def read_survey(table: Table, target: str | None, reading: Reading, measured: Collection[str] = ()) -> Survey:
     """The survey of an open table, with the yes/no outcome in `target`, if any. It may have no items."""
     if target is None:
-        return survey_of(eligible(table, codebook, reading), reading, OutcomeColumns(), measured=measured)
+        return survey_of(eligible(table, reading), reading, OutcomeColumns(), measured=measured)
     sources = rule_sources(target, table)
     require_rows(table)
-    table, name = with_outcome(table, codebook, target)
-    cohort, cases = eligible(table, codebook, reading), np.zeros(len(table.frame), bool)
+    table, name = with_target(table, target)
+    cohort, cases = eligible(table, reading), np.zeros(len(table.frame), bool)
     cells = cohort.cells(name)
     outcome = find_target(name, cells, table.entry(name), reading.positive)
     cases[cohort.rows], known = outcome.read(cells, Entry())
@@ -260,7 +255,7 @@ def load_survey(data: Data, target: str, reading: Reading | None = None, **optio
         reading: the options below as one object. Any that is also given by name overrides it.
     """
     reading = reading_with(reading, options, "load_survey").pinned()
-    return _usable(read_survey(*open_table(data, reading, target), target, reading))
+    return _usable(read_survey(open_table(data, reading, target), target, reading))
 
 
 def _check_length(job: str, values: np.ndarray, table: Table) -> None:
@@ -304,10 +299,10 @@ def survey_from_arrays(
 ) -> Survey:
     """A survey from an estimator's arguments. Rows of weight 0 are dropped; `Survey.rows` lists the rest."""
     stated = (reading or Reading()).pinned()
-    own, codebook = open_table(X, stated, outcome=outcome.name)
+    own = open_table(X, stated, outcome=outcome.name)
     _check_length("y", y, own)
     table, reading = with_design(own, stated, weights, groups, strata)
-    cohort, columns = eligible(table, codebook, reading), OutcomeColumns(excluded=[outcome.name])
+    cohort, columns = eligible(table, reading), OutcomeColumns(excluded=[outcome.name])
     survey = survey_of(cohort, reading, columns, np.asarray(y, dtype=bool), float_columns(table))
     set_aside = {name: reason for name, reason in survey.set_aside.items() if name in own.frame}
     outcome = replace(outcome, label=own.entry(outcome.name).label or "")

@@ -22,7 +22,7 @@ from scipy.special import bdtrc
 from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.codebook.non_questions import ID_NAME
 from mcbpso_jax.survey.files.table import Table
-from mcbpso_jax.survey.loading.design import NO_GROUPS, Cohort, clusters, groups_column
+from mcbpso_jax.survey.loading.cohort import NO_GROUPS, Cohort, clusters, groups_column
 from mcbpso_jax.survey.notes import Note, count
 from mcbpso_jax.survey.platforms.base import squeezed
 from mcbpso_jax.survey.reading import Reading
@@ -266,8 +266,3 @@ def with_copies(cohort: Cohort, columns: Iterable[str], y: np.ndarray, reading: 
     if rules.pools_rare_words:
         table = replace(table, people=_merged(table.people, copies.groups))
     return replace(cohort, table=table, groups=groups).noting(Note("copied rows", text, warning=True))
-
-
-def find_people(table: Table, reading: Reading, others: Collection[str]) -> Cohort:
-    """Only outcomes/scale/outcome.py uses this. It goes when that calls `load_respondents`."""
-    return with_groups(Cohort.of(table), reading, others)

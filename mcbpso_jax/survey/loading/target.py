@@ -1,4 +1,4 @@
-"""`--target`: a column, or a rule such as "total >= 10"."""
+"""`--target`: a column, a column of numbers, or a rule such as "total >= 10"."""
 
 import re
 from collections.abc import Sequence
@@ -6,9 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcbpso_jax.survey.codebook.entry import Codebook
+from mcbpso_jax.errors import InputError
+from mcbpso_jax.survey.cells import key
+from mcbpso_jax.survey.codebook.scales import is_non_answer, scale_order
 from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.logic.row_rules import named_columns, rule_values
+from mcbpso_jax.survey.notes import count, quoted
 
 _COMPARES = re.compile(r"[<>=]| in ?\(| is (not )?blank", re.IGNORECASE)
 # A column whose correlation with a scale's total is this high is that total.
@@ -21,14 +24,32 @@ def rule_sources(target: str, table: Table) -> list[str]:
     return named_columns(target, table, "--target") if is_rule else []
 
 
-def with_outcome(
-    table: Table, codebook: Codebook, target: str, named_by: str = "--target", strict: bool = True
+def with_target(
+    table: Table, target: str, named_by: str = "--target", strict: bool = True
 ) -> tuple[Table, str]:
     """The table and the name of its outcome's column. A rule gets one of 1 and 0, named as it is written."""
     if not rule_sources(target, table):
         return table, table.names.find(target, named_by)
-    values = rule_values(target, replace(table, codebook=codebook), "--target", strict)
+    values = rule_values(target, table, "--target", strict)
     return replace(table, frame=table.frame.assign(**{target: values})), target
+
+
+def numbers_in(table: Table, name: str, option: str) -> np.ndarray:
+    """A column as numbers, with NaN for no answer. Two words, or ordered ones, count from 0."""
+    entry = table.entry(name)
+    cells = table.cells(name).answers((*entry.unusable, *(entry.off_scale or ())))
+    cells = cells.blanked(cells.among(filter(is_non_answer, cells.used_words)))
+    words = list(cells.used_words)
+    if not words:
+        return cells.number
+    order = list(entry.levels or [words[i] for i in scale_order(words) or ()] or sorted(words)[:2])
+    if len(cells.numbers) or not {key(word) for word in words} <= {key(level) for level in order}:
+        rows = count(cells.among(words[:1]).sum(), "row")
+        raise InputError(
+            f"{option} needs numbers, but {name} holds {quoted(words[0])} ({rows}). In a codebook, list it "
+            "under `missing`, or list the column's answers in order under `levels`."
+        )
+    return np.select([cells.among([level]) for level in order], np.arange(len(order), dtype=float), np.nan)
 
 
 def _is_total(column: str, members: list[str], table: Table) -> bool:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey.cells import Cells, text_of
-from mcbpso_jax.survey.codebook.entry import Codebook
 from mcbpso_jax.survey.expressions.parser import rule_columns
 from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.logic.row_rules import matches, rule_values, standalone_rule
@@ -113,10 +112,9 @@ def require_rows(table: Table) -> None:
         raise InputError(f"The table has column names but no rows.{table.names.hint}")
 
 
-def eligible(table: Table, codebook: Codebook, reading: Reading, strict: bool = True) -> Cohort:
+def eligible(table: Table, reading: Reading, strict: bool = True) -> Cohort:
     """The rows that are people and meet `--where`. `strict` is as for `standalone_rule`."""
     require_rows(table)
-    table = replace(table, codebook=codebook)
     cohort = _without_previews(table, rule_columns(reading.where) if reading.where else ())
     if not reading.where:
         return cohort
@@ -177,12 +175,3 @@ def clusters(table: Table, reading: Reading) -> tuple[np.ndarray | None, np.ndar
 def versus(table: Table, reading: Reading, strict: bool = True) -> np.ndarray | None:
     """The verdict of the screen in use on each row: 1, 0, or NaN where it cannot be told."""
     return rule_values(reading.versus, table, "--versus", strict) if reading.versus else None
-
-
-# Only outcomes/scale/outcome.py uses these two. They go when it calls `load_respondents`.
-Sample = Cohort
-
-
-def weighted(cohort: Cohort, table: Table, name: str | None) -> tuple[Cohort, np.ndarray | None]:
-    cohort = cohort.weighted(name)
-    return cohort, cohort.weights
