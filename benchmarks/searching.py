@@ -3,7 +3,7 @@
 import numpy as np
 
 from mcbpso_jax.fitness.objectives import sign
-from mcbpso_jax.methods.search import prepare_searches, search_one, shortlist
+from mcbpso_jax.methods.search import prepare_searches, search_each, shortlist
 from mcbpso_jax.outcomes import get_outcome
 from mcbpso_jax.swarm.jobs import run_jobs
 
@@ -17,7 +17,8 @@ def prepare_search(survey, settings, seed, pad_to=None):
 
 
 def run_search(survey, settings, seed, pad_to=None):
-    return search_one(settings.procedure, task_of(survey, settings, seed, pad_to))
+    task = task_of(survey, settings, seed, pad_to)
+    return search_each(settings.procedure, [lambda: task], lambda _, found: found)[0]
 
 
 def finish_search(search, settings):

@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec import structs
 
+from mcbpso_jax.drafts import protect_inputs, protect_others, write_files
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.formats import DEFAULT_FORMATS, FORMATS
 from mcbpso_jax.formats.base import Format, sheet_of
@@ -22,7 +23,6 @@ from mcbpso_jax.study.own_table import own_survey
 from mcbpso_jax.study.result import EXPORTS, Result, Source, changing
 from mcbpso_jax.study.storage import check_writable
 from mcbpso_jax.survey import Data, Note, Reading, Survey
-from mcbpso_jax.survey.files.drafts import protect_inputs, protect_others, write_files
 from mcbpso_jax.survey.notes import listing, tell
 from mcbpso_jax.survey.versions import reading_rules
 

@@ -16,7 +16,7 @@ from mcbpso_jax.fitness.problem import Problem
 from mcbpso_jax.fitness.scoring import Evaluator, Scorer
 from mcbpso_jax.hardware.shaping import shaped_for
 from mcbpso_jax.methods.base import Method
-from mcbpso_jax.methods.search import only, search_one
+from mcbpso_jax.methods.search import only, search_each
 from mcbpso_jax.methods.task import SearchOptions, Task
 from tests.surveys import CODEBOOK, QUICK, SIGNAL, make_table
 
@@ -190,7 +190,7 @@ def test_a_method_brings_its_own_scorer_and_the_direction_of_its_measure():
     problem = Problem(np.zeros((9, n), np.float32), np.arange(n), n, np.arange(9) < 4)
     encoder, limits = SimpleNamespace(names="abcdef"), swarm.make_limits(n, max_items=2)
     task = Task(problem, encoder, np.zeros((9, n), int), limits, options, seed=0)
-    found = search_one(method, task)
+    [found] = search_each(method, [lambda: task], lambda _, found: found)
     assert [(one.items, one.search_scores["worth"]) for one in found.subsets] == [(["f"], 5), (["e", "f"], 9)]
     assert found.recommended == 1 and found.history[-1]["best"]["worth"] == 9
     assert only(method, task, np.ones(n, bool)).subsets[0].search_scores["worth"] == 15

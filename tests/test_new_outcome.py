@@ -13,7 +13,7 @@ from sklearn.linear_model import LinearRegression
 
 from mcbpso_jax import InputError, evaluate, export_form, load_result, report, validate
 from mcbpso_jax.cli import summary
-from mcbpso_jax.evaluation.figures import WithIntervals
+from mcbpso_jax.evaluation.evidence import WithIntervals
 from mcbpso_jax.fitness.objectives import MINIMISE
 from mcbpso_jax.fitness.problem import Problem
 from mcbpso_jax.fitness.scoring import Evaluator, HostScorer
@@ -24,7 +24,7 @@ from mcbpso_jax.outcomes.settings import StudySettings
 from mcbpso_jax.outcomes.words import Words
 from mcbpso_jax.study.start import start
 from mcbpso_jax.survey import Survey, Target
-from mcbpso_jax.survey.loading.design import eligible
+from mcbpso_jax.survey.loading.cohort import eligible
 from mcbpso_jax.survey.loading.load import OutcomeColumns, open_table, survey_of
 from mcbpso_jax.wording import Quantity, decimals
 from tests.export.readers import read_dictionary

@@ -26,12 +26,12 @@ def compare(
 
     from mcbpso_jax.compare import Rules, run_comparison
     from mcbpso_jax.compare.comparison import FILES, PAGE, check_vacant
+    from mcbpso_jax.drafts import protect_inputs
     from mcbpso_jax.outcomes.screening.settings import Settings
     from mcbpso_jax.study.locks import locked
     from mcbpso_jax.study.run import prepare
     from mcbpso_jax.study.storage import check_writable
     from mcbpso_jax.survey import Reading, load_survey
-    from mcbpso_jax.survey.files.drafts import protect_inputs
 
     rules = Rules.among(options).checked()
     reading, settings = Reading.among(options), Settings.among(options)

@@ -75,8 +75,8 @@ def inspect(
 ) -> None:
     """Show how each column is read, propose skip rules, and write a codebook to edit."""
     from mcbpso_jax.cli.outputs import Output
+    from mcbpso_jax.drafts import protect_inputs
     from mcbpso_jax.survey import csv_bytes, inspect_table
-    from mcbpso_jax.survey.files.drafts import protect_inputs
 
     if accept_gates and out is None:
         raise InputError("--accept-gates writes a codebook, so it needs --out.")

@@ -15,6 +15,7 @@ from mcbpso_jax.compare.rules import OPTIONS, Rules
 from mcbpso_jax.compare.runs import Runs, budget_for, marks_of, run_seeds
 from mcbpso_jax.compare.standings import Standings, TableSizes
 from mcbpso_jax.compare.tables import Trials
+from mcbpso_jax.drafts import write_files
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness import devices
 from mcbpso_jax.options import documented, refuse_unknown
@@ -25,7 +26,6 @@ from mcbpso_jax.study.locks import locked
 from mcbpso_jax.study.run import prepare
 from mcbpso_jax.study.storage import check_writable
 from mcbpso_jax.survey import Reading, Survey, csv_bytes, load_survey, survey_from_arrays
-from mcbpso_jax.survey.files.drafts import write_files
 from mcbpso_jax.survey.notes import tell
 
 PAGE = "compare.html"

@@ -19,9 +19,9 @@ from mcbpso_jax.report.charts.chart import (
     TEAL,
     Axis,
     Chart,
-    Line,
+    Dots,
     Mark,
-    Points,
+    Polyline,
     Rows,
     axis_around,
     shortened,
@@ -57,7 +57,7 @@ def progress_chart(comparison: Standings, indicator: str, against: str) -> Chart
     table = comparison.progress
     stage = table.groupby(["optimizer", "seed"]).cumcount().rename("stage")
     means = table.groupby(["optimizer", stage])[[against, indicator]].mean()
-    lines = [Line(*means.loc[name].to_numpy().T, **look) for name, look in _looks(comparison).items()]
+    lines = [Polyline(*means.loc[name].to_numpy().T, **look) for name, look in _looks(comparison).items()]
     ends = means[against].groupby("optimizer").max()
     # One slow optimiser would squeeze the others against the axis.
     right = min(ends.max(), 4 * ends.median()) if against == "seconds" else ends.max()
@@ -69,8 +69,8 @@ def seeds_chart(comparison: Standings, column: str) -> Chart:
     """A dot for each run, and a diamond at each optimiser's mean."""
     names, runs = comparison.summary.index, comparison.runs
     marks = [
-        Points(runs[column].to_numpy(), names.get_indexer(runs["optimizer"]), PALE, label="A seed"),
-        Points(comparison.summary[column].to_numpy(), range(len(names)), shape="diamond", label="Mean"),
+        Dots(runs[column].to_numpy(), names.get_indexer(runs["optimizer"]), PALE, label="A seed"),
+        Dots(comparison.summary[column].to_numpy(), range(len(names)), shape="diamond", label="Mean"),
     ]
     return Chart(axis_around(TITLES[column], runs[column].to_numpy()), Rows(names.tolist()), marks)
 
@@ -113,9 +113,9 @@ class Attainment:
         ]
         return Chart(self._x, self._y, marks)
 
-    def _stairs(self, corners: np.ndarray, colour: str, **look: Any) -> Line:
+    def _stairs(self, corners: np.ndarray, colour: str, **look: Any) -> Polyline:
         x, y = np.repeat(corners * self._turn, 2, axis=0).T
-        return Line(np.append(x[1:], self._x.high), y, colour, **look)
+        return Polyline(np.append(x[1:], self._x.high), y, colour, **look)
 
 
 def render_comparison(comparison: Standings) -> str:

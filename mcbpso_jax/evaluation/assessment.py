@@ -6,7 +6,7 @@ from scipy.special import logit
 
 from mcbpso_jax.evaluation import measures
 from mcbpso_jax.evaluation.chance import chance_pauc
-from mcbpso_jax.evaluation.figures import (
+from mcbpso_jax.evaluation.evidence import (
     Assessment,
     CalibrationFit,
     Chance,

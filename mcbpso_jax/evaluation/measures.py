@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mcbpso_jax.evaluation.figures import Interval, Measures, Roc
+from mcbpso_jax.evaluation.evidence import Interval, Measures, Roc
 from mcbpso_jax.evaluation.sampling import Sample
 
 # Replicates see the scores in at most this many steps; reported values are exact.

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.evaluation.figures import (
+from mcbpso_jax.evaluation.evidence import (
     Assessment,
     Columns,
     LikelihoodRatios,

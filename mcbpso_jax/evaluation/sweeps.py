@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcbpso_jax.evaluation.figures import Columns, Series, Subgroup, Sweep
+from mcbpso_jax.evaluation.evidence import Columns, Series, Subgroup, Sweep
 from mcbpso_jax.evaluation.people import People
 from mcbpso_jax.evaluation.sampling import Sample
 

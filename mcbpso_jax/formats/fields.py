@@ -11,7 +11,7 @@ from mcbpso_jax.formats.expressions import ALWAYS, NEVER, Formula, all_of, any_o
 from mcbpso_jax.formats.questions import Question
 from mcbpso_jax.survey import BLANK, Item, Responses
 from mcbpso_jax.survey.cells import number_of, range_of
-from mcbpso_jax.survey.expressions.nodes import ORDERINGS, Comparison, Rule
+from mcbpso_jax.survey.expressions import ORDERINGS, Clause, Rule
 from mcbpso_jax.survey.logic.skips import with_boxes
 
 _CODE = re.compile(r"0|[1-9][0-9]{0,8}")
@@ -139,7 +139,7 @@ class Fields:
 
     def _known(self, rule: Rule, verdict: bool, wanted: bool) -> Formula:
         """Where the rule is known to have this verdict; or, unless `wanted`, everywhere else."""
-        if not isinstance(rule, Comparison):
+        if not isinstance(rule, Clause):
             every = ((rule.joint == "and") == verdict) == wanted
             return (all_of if every else any_of)(self._known(part, verdict, wanted) for part in rule.parts)
         field = self.of[rule.name]
@@ -168,7 +168,7 @@ class Fields:
         return all_of([self.skipped(leaf, False), any_of(tests)])
 
 
-def _number_test(name: str, rule: Comparison, verdict: bool) -> Formula:
+def _number_test(name: str, rule: Clause, verdict: bool) -> Formula:
     """Where a number gives a comparison this verdict."""
     test = rule.test if verdict else rule.negated().test  # type: ignore[union-attr]
     numbers = [number for text in rule.values if (number := number_of(text)) is not None]

@@ -7,7 +7,7 @@ from mcbpso_jax.forms.base import Form
 from mcbpso_jax.forms.entry import in_sequence
 from mcbpso_jax.survey import Item, Note
 from mcbpso_jax.survey.cells import key, number_of
-from mcbpso_jax.survey.expressions.nodes import Rule
+from mcbpso_jax.survey.expressions import Rule
 from mcbpso_jax.survey.notes import listing
 
 ROLE_HINTS = {"on record": "From the record.", "derived": "Worked out from other answers or measurements."}

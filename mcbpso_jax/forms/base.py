@@ -22,7 +22,7 @@ from mcbpso_jax.survey import (
     rule_columns,
     rule_verdicts,
 )
-from mcbpso_jax.survey.expressions.nodes import Rule
+from mcbpso_jax.survey.expressions import Rule
 
 OUTPUT_COLUMNS = ("score", "risk", "flagged", "unanswered", "asked", "eligible", "impossible")
 

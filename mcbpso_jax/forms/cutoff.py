@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from mcbpso_jax.forms.calibration import Calibration
-from mcbpso_jax.learners.models.scales import Scale
+from mcbpso_jax.learners.models.base import ScoreScale
 
 # Below any score that a model gives.
 FLAG_EVERYONE = -1000.0
@@ -115,7 +115,7 @@ class Floor:
         cheap = (gained > 0) & (np.cumsum(lost) <= NEARLY_FREE * np.cumsum(gained))
         return float(-lower[cheap][-1]) if cheap.any() else start
 
-    def capped(self, threshold: float, calibration: Calibration, scale: Scale) -> float:
+    def capped(self, threshold: float, calibration: Calibration, scale: ScoreScale) -> float:
         """The threshold, lowered if it would clear someone who is more likely a case than not."""
         return threshold if self.exact else min(threshold, _score_of_even_odds(calibration, scale))
 
@@ -125,14 +125,14 @@ class Floor:
         scores: np.ndarray,
         weights: np.ndarray | None,
         calibration: Calibration,
-        scale: Scale,
+        scale: ScoreScale,
     ) -> float:
         """The whole rule read straight off labelled scores. It holds only on rows that the form never saw."""
         lowest = self.lowest(scores, y, weights, calibration(scale.logits(scores)))
         return FLAG_EVERYONE if lowest is None else self.capped(just_below(lowest), calibration, scale)
 
 
-def _score_of_even_odds(calibration: Calibration, scale: Scale) -> float:
+def _score_of_even_odds(calibration: Calibration, scale: ScoreScale) -> float:
     return just_below(scale.score_of(-calibration.intercept / calibration.slope))
 
 

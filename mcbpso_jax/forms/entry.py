@@ -10,7 +10,7 @@ from mcbpso_jax.survey.cells import number_of
 from mcbpso_jax.survey.codebook.entry import ITEM_TYPES
 from mcbpso_jax.survey.codebook.infer import infer_item
 from mcbpso_jax.survey.codebook.write_ins import own_words, pool_write_ins
-from mcbpso_jax.survey.expressions.nodes import ORDERINGS, Comparison
+from mcbpso_jax.survey.expressions import ORDERINGS, Clause
 from mcbpso_jax.survey.loading.load import open_table
 
 ELSE = "something else"
@@ -39,7 +39,7 @@ def entry_questions(form: Form, survey: Survey, data: Any) -> tuple[Item, ...]:
     return tuple(asked)
 
 
-def _in_whole_table(data: Any, survey: Survey, tests: list[Comparison]) -> Iterator[tuple[str, Item]]:
+def _in_whole_table(data: Any, survey: Survey, tests: list[Clause]) -> Iterator[tuple[str, Item]]:
     table = open_table(data, survey.reading)
     for name in dict.fromkeys(test.name for test in tests):
         if column := table.names.get(name):
@@ -52,7 +52,7 @@ def _in_whole_table(data: Any, survey: Survey, tests: list[Comparison]) -> Itera
             yield name, infer_item(name, cells, entry, blanks=False)[0]
 
 
-def _standing_alone(item: Item, tests: list[Comparison]) -> Item:
+def _standing_alone(item: Item, tests: list[Clause]) -> Item:
     """A column that is not on the form, as a question that hangs on no other."""
     item = replace(item, asked_if=None, derived_from=())
     if item.type == "numeric" or 1 < len(item.answers) <= _MOST_CHOICES:

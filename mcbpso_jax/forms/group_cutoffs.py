@@ -9,7 +9,7 @@ from mcbpso_jax.forms.cutoff import FLAG_EVERYONE
 from mcbpso_jax.structs import Convertible
 from mcbpso_jax.survey import Bands, subgroup_order
 from mcbpso_jax.survey.cells import key, text_of
-from mcbpso_jax.survey.expressions.nodes import Comparison, Junction, Rule
+from mcbpso_jax.survey.expressions import Clause, Junction, Rule
 from mcbpso_jax.survey.items import OTHER
 from mcbpso_jax.survey.subgroups import NO_ANSWER
 
@@ -25,18 +25,16 @@ class GroupCutOffs(Convertible):
     def rules(self) -> dict[str, Rule]:
         """Each subgroup that has a cut-off of its own, as a rule on its column."""
         bands = self.bands
-        from_cut = [Comparison(bands.column, ">=", (text_of(cut),)) for cut in bands.cuts]
+        from_cut = [Clause(bands.column, ">=", (text_of(cut),)) for cut in bands.cuts]
         under = [test.negated() for test in from_cut]
         between = [Junction("and", ends) for ends in zip(from_cut, under[1:], strict=False)]
         rules = dict(zip(bands.ranges, [*under[:1], *between, *from_cut[-1:]], strict=True))
-        rules |= {name: Comparison(bands.column, "in", (answer,)) for answer, name in bands.named}
+        rules |= {name: Clause(bands.column, "in", (answer,)) for answer, name in bands.named}
         for answer, name in bands.named:
             # As when scoring, it takes any answer that has no subgroup.
             if key(answer) == OTHER and not bands.cuts:
-                rules[name] = Comparison(
-                    bands.column, "not in", tuple(a for a, _ in bands.named if a != answer)
-                )
-        rules[NO_ANSWER] = Comparison(bands.column, "is blank")
+                rules[name] = Clause(bands.column, "not in", tuple(a for a, _ in bands.named if a != answer))
+        rules[NO_ANSWER] = Clause(bands.column, "is blank")
         return {name: rule for name, rule in rules.items() if name in self.thresholds}
 
     def of(self, labels: np.ndarray, common: float) -> np.ndarray:

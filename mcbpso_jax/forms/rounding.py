@@ -8,7 +8,7 @@ from math import ceil, floor, log10
 import numpy as np
 
 from mcbpso_jax.forms.scorecard import Points, card_model
-from mcbpso_jax.learners.models.points import PointsModel
+from mcbpso_jax.learners.models.additive import PointsModel
 from mcbpso_jax.survey import Encoder, Item, Responses, Survey
 
 # The shares that rounding, and each number's bands, may add to the variance of the scores.

@@ -12,8 +12,8 @@ from math import floor
 import numpy as np
 
 from mcbpso_jax.forms.screening import ScreeningForm
-from mcbpso_jax.learners.models.points import PointsModel
-from mcbpso_jax.learners.models.scales import POINTS
+from mcbpso_jax.learners.models.additive import PointsModel
+from mcbpso_jax.learners.models.base import POINTS
 from mcbpso_jax.survey import BLANK, NOT_ASKED, Column, Encoder, Item
 
 STATES = {BLANK: "no answer", NOT_ASKED: "not asked"}

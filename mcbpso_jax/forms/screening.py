@@ -13,8 +13,7 @@ from mcbpso_jax.forms.base import Form, Scores
 from mcbpso_jax.forms.calibration import Calibration
 from mcbpso_jax.forms.group_cutoffs import GroupCutOffs
 from mcbpso_jax.forms.risk_curve import RiskCurve
-from mcbpso_jax.forms.stopping.rule import Stopping, Walk, as_put
-from mcbpso_jax.forms.stopping.tally import Tally
+from mcbpso_jax.forms.stopping.rule import Stopping, Tally, Walk, as_put
 from mcbpso_jax.learners.models import Model, load_model
 from mcbpso_jax.structs import plain
 from mcbpso_jax.survey import (
@@ -28,7 +27,7 @@ from mcbpso_jax.survey import (
     Target,
     read_table,
 )
-from mcbpso_jax.survey.expressions.nodes import Rule
+from mcbpso_jax.survey.expressions import Rule
 
 FIXED_CUT_OFF = (
     "A form that stops early cannot be given another cut-off, since its stops were chosen for this one. "

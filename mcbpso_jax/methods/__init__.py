@@ -1,6 +1,5 @@
 """The ways of finding forms. To add one, write a `Method` in a file of its own and list it here."""
 
-from mcbpso_jax.errors import InputError
 from mcbpso_jax.methods.base import Method
 from mcbpso_jax.methods.guided import Guided
 from mcbpso_jax.methods.multiswarm import Multiswarm
@@ -8,10 +7,3 @@ from mcbpso_jax.methods.paper import PaperMethod
 
 GUIDED, PAPER = Guided(), PaperMethod()
 METHODS: dict[str, Method] = {method.name: method for method in (GUIDED, PAPER, Multiswarm())}
-
-
-def get_method(name: str) -> Method:
-    """The method of that name."""
-    if not isinstance(name, str) or name not in METHODS:
-        raise InputError(f"There is no method {name!r}. Choose from {', '.join(METHODS)}.")
-    return METHODS[name]

@@ -97,11 +97,6 @@ def search_each[T](
     return kept
 
 
-def search_one(method: Method, task: Task) -> Shortlist:
-    """The shortlist of one task."""
-    return search_each(method, [lambda: task], lambda _, found: found)[0]
-
-
 def only(method: Method, task: Task, mask: np.ndarray) -> Shortlist:
     """A shortlist of one given subset, which may be beyond the task's limits."""
     evaluator = method.evaluator(task)

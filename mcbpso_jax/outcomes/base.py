@@ -18,7 +18,7 @@ import pandas as pd
 from msgspec import structs
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.evaluation.figures import WithIntervals
+from mcbpso_jax.evaluation.evidence import WithIntervals
 from mcbpso_jax.evaluation.sampling import Sample
 from mcbpso_jax.fitness.folds import assign_folds
 from mcbpso_jax.fitness.problem import Problem

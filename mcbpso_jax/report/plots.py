@@ -8,7 +8,7 @@ from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.evaluation.figures import Assessment
+from mcbpso_jax.evaluation.evidence import Assessment
 from mcbpso_jax.report.charts import curves, search
 from mcbpso_jax.report.charts.chart import Chart
 from mcbpso_jax.report.page import page_of

@@ -13,6 +13,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from mcbpso_jax import __version__
+from mcbpso_jax.drafts import replacing
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.devices import is_first_process
 from mcbpso_jax.outcomes.settings import StudySettings
@@ -20,7 +21,6 @@ from mcbpso_jax.structs import plain, typed
 from mcbpso_jax.study.own_table import with_items
 from mcbpso_jax.survey import Survey
 from mcbpso_jax.survey.digest import FOR_NEW_ROWS, TableDigest, as_digested, digest_of
-from mcbpso_jax.survey.files.drafts import replacing
 from mcbpso_jax.survey.notes import listing
 
 FOLDER = "checkpoint"

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.evaluation.figures import Assessment, Measures, OperatingPoints
+from mcbpso_jax.evaluation.evidence import Assessment, Measures, OperatingPoints
 from mcbpso_jax.evaluation.operating_points import assessment_at, row_for
-from mcbpso_jax.evaluation.warnings import warnings_for
 from mcbpso_jax.forms.cutoff import FLAG_EVERYONE
 from mcbpso_jax.outcomes.record import OPTIMISTIC
+from mcbpso_jax.outcomes.screening.cautions import warnings_for
 from mcbpso_jax.outcomes.screening.estimates import Estimates
 from mcbpso_jax.outcomes.screening.outcome import screening_only
 from mcbpso_jax.outcomes.screening.record import ScreeningMember

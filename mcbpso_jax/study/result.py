@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from mcbpso_jax.drafts import protect_inputs, remove_drafts
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.formats import FORMATS
 from mcbpso_jax.learners.models.own_learner import OwnLearnerModel
@@ -21,7 +22,6 @@ from mcbpso_jax.study import storage
 from mcbpso_jax.study.locks import is_writer, locked
 from mcbpso_jax.study.migrations import migrate
 from mcbpso_jax.survey import csv_bytes, join_names
-from mcbpso_jax.survey.files.drafts import protect_inputs, remove_drafts
 
 EXPORTS = "export"
 

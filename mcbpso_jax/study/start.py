@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
+from mcbpso_jax.drafts import protect_inputs
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.devices import describe, use_devices
 from mcbpso_jax.methods.watch import Progress
@@ -17,7 +18,6 @@ from mcbpso_jax.study.locks import locked
 from mcbpso_jax.study.result import Result, load_result, replaced_files
 from mcbpso_jax.study.run import prepare, run_study
 from mcbpso_jax.survey import Data, Reading, Survey
-from mcbpso_jax.survey.files.drafts import protect_inputs
 from mcbpso_jax.survey.notes import tell
 
 # Is told the survey and what is about to be done, in words. It gives what follows the study's progress.

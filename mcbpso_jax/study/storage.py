@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from mcbpso_jax.drafts import write_files
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.forms.base import Form
 from mcbpso_jax.outcomes import get_outcome
@@ -20,7 +21,6 @@ from mcbpso_jax.outcomes.record import Record
 from mcbpso_jax.structs import encoded, plain, typed
 from mcbpso_jax.study.locks import LOCK
 from mcbpso_jax.study.migrations import FORMAT_VERSION, check_whole, forms_name, migrate, record_digest
-from mcbpso_jax.survey.files.drafts import write_files
 
 RECORD, FRONT, REPORT = "result.json", "front.csv", "report.html"
 _FORMS = re.compile(r"forms-[0-9a-f]{12}\.(json|npz)")

@@ -9,8 +9,7 @@ import numpy as np
 
 from mcbpso_jax.structs import Convertible
 from mcbpso_jax.survey.cells import Cells, carried_number, key, number_of, text_of
-from mcbpso_jax.survey.expressions.nodes import Rule
-from mcbpso_jax.survey.expressions.parser import parse_rule
+from mcbpso_jax.survey.expressions import Rule, parse_rule
 
 # Codes of a response that is not an answer. Answers have codes from 0.
 BLANK = -1

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from mcbpso_jax.survey.cells import key
-from mcbpso_jax.survey.expressions.nodes import Rule
+from mcbpso_jax.survey.expressions import Rule
 from mcbpso_jax.survey.items import Item, Responses
 from mcbpso_jax.survey.leakage import REPRODUCES, Withheld
 from mcbpso_jax.survey.notes import Note

@@ -9,7 +9,7 @@ from mcbpso_jax.errors import InputError
 from mcbpso_jax.structs import Convertible
 from mcbpso_jax.survey.cells import Cells, key, number_of, text_of
 from mcbpso_jax.survey.codebook.entry import Entry
-from mcbpso_jax.survey.expressions.nodes import Comparison
+from mcbpso_jax.survey.expressions import Clause
 from mcbpso_jax.survey.items import Item
 from mcbpso_jax.survey.notes import count, listing, quoted
 
@@ -80,7 +80,7 @@ def find_target(name: str, cells: Cells, entry: Entry, positive: object) -> Targ
         cure = " Name any that mean no answer with --missing, or recode it." if len(values) > 2 else ""
         if len(values) > _FEW_VALUES and all(number_of(value) is not None for value in values):
             cure = (
-                f' To screen for high scores, give a rule: --target "{Comparison(name, ">=", ("10",))}". '
+                f' To screen for high scores, give a rule: --target "{Clause(name, ">=", ("10",))}". '
                 "To reproduce the score itself with fewer items, use `mcbpso shorten`."
             )
         raise InputError(

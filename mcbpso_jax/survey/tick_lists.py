@@ -16,7 +16,7 @@ import pandas as pd
 
 from mcbpso_jax.survey.cells import Cells, key, number_of, text_of
 from mcbpso_jax.survey.codebook.entry import LIST, Entry
-from mcbpso_jax.survey.codebook.scales import is_stock_non_answer, scale_order
+from mcbpso_jax.survey.codebook.wording import is_stock_non_answer, scale_order
 from mcbpso_jax.survey.codebook.write_ins import FEWEST_PEOPLE, may_quote
 from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.items import OTHER

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from mcbpso_jax import InputError, export_form, load_result, validate
 from mcbpso_jax.cli import app
 from mcbpso_jax.forms.stopping.learning import Course, learn_bounds, learn_order
-from mcbpso_jax.forms.stopping.tally import Tally, first_stop
+from mcbpso_jax.forms.stopping.rule import Tally, first_stop
 from mcbpso_jax.outcomes.screening import stopping
 from tests.export.conftest import with_site
 from tests.report.studies import COSTS, TABLE, people, study

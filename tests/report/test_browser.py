@@ -14,11 +14,11 @@ from PIL import Image
 
 from mcbpso_jax import add_cutoff, cli, evaluate, export_form, load_result, validate
 from mcbpso_jax.cli import runtime
-from mcbpso_jax.evaluation.warnings import warnings_for
+from mcbpso_jax.outcomes.screening.cautions import warnings_for
 from mcbpso_jax.outcomes.screening.words import per_thousand
 from mcbpso_jax.report import render_report
 from mcbpso_jax.report.charts import svg
-from mcbpso_jax.report.charts.chart import Axis, Chart, Line
+from mcbpso_jax.report.charts.chart import Axis, Chart, Polyline
 from tests.report import browsers
 from tests.report.studies import HOSTILE, ITEMS, TABLE, people, study
 
@@ -277,7 +277,7 @@ def test_without_scripts_the_page_reads_the_same_and_has_every_form(browser, fol
 
 def test_wide_letters_do_not_run_into_the_next_key(browser, tmp_path):
     names = ["glowworm", "WWMM", "DPQ010", "random"]
-    chart = Chart(Axis("x", 0, 1), Axis("y", 0, 1), [Line([0, 1], [0, 1], label=name) for name in names])
+    chart = Chart(Axis("x", 0, 1), Axis("y", 0, 1), [Polyline([0, 1], [0, 1], label=name) for name in names])
     (tmp_path / "chart.html").write_text(svg.draw(chart, "keys"), "utf-8")
     browser.open((tmp_path / "chart.html").as_uri())
     gaps = browser.run(

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from mcbpso_jax import InputError, MCBPSOSelector, load_result, report
 from mcbpso_jax.report.charts import svg
-from mcbpso_jax.report.charts.chart import Axis, Chart, Points
+from mcbpso_jax.report.charts.chart import Axis, Chart, Dots
 from tests.report.studies import HOSTILE, study
 
 PLOTS = [name for name in report.__all__ if name.startswith("plot_")]
@@ -113,7 +113,7 @@ def test_the_pages_ticks_are_round(axis, words):
 
 
 def test_the_page_puts_a_mark_where_its_axes_say_and_leaves_out_what_was_not_measured():
-    chart = Chart(Axis("x", 0, 10), Axis("y", 0, 1), [Points([4, 5], [0.6, np.nan], live="it")])
+    chart = Chart(Axis("x", 0, 10), Axis("y", 0, 1), [Dots([4, 5], [0.6, np.nan], live="it")])
     drawing = ElementTree.fromstring(svg.draw(chart, HOSTILE))
     assert drawing.get("aria-label") == HOSTILE
     [(x, y)] = re.findall(r"M(\S+) ([\d.]+)", drawing.find("path[@data-live]").get("d"))

@@ -13,7 +13,7 @@ import pytest
 from scipy.special import expit
 
 from mcbpso_jax import InputError, Result, evaluate, export_form, load_result
-from mcbpso_jax.learners.models.scales import LOGIT, PROBABILITY
+from mcbpso_jax.learners.models.base import LOGIT, PROBABILITY
 from mcbpso_jax.outcomes.screening.words import per_thousand
 from mcbpso_jax.report import equation, methods_paragraph, render_report
 from mcbpso_jax.wording import fixed

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from mcbpso_jax.evaluation.warnings import warnings_for
+from mcbpso_jax.outcomes.screening.cautions import warnings_for
 from mcbpso_jax.outcomes.screening.words import who_is_a_case
 from mcbpso_jax.survey import Target
 from mcbpso_jax.wording import fixed, in_ten, lowest_risk, percent, points

@@ -4,7 +4,7 @@ from sklearn.metrics import roc_curve
 
 from mcbpso_jax.forms import cutoff
 from mcbpso_jax.forms.calibration import Calibration
-from mcbpso_jax.learners.models.scales import LOGIT, PROBABILITY
+from mcbpso_jax.learners.models.base import LOGIT, PROBABILITY
 
 
 @pytest.mark.parametrize(

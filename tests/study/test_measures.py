@@ -8,10 +8,10 @@ from mcbpso_jax.evaluation.assessment import assess
 from mcbpso_jax.evaluation.chance import Shuffles
 from mcbpso_jax.evaluation.people import People
 from mcbpso_jax.evaluation.sampling import Sample
-from mcbpso_jax.evaluation.warnings import warnings_for
 from mcbpso_jax.fitness.folds import assign_folds
 from mcbpso_jax.forms.calibration import fit_calibration
 from mcbpso_jax.metrics import partial_auc
+from mcbpso_jax.outcomes.screening.cautions import warnings_for
 from tests.references import logistic
 
 

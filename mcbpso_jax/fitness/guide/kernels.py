@@ -93,7 +93,7 @@ class GuideFit(Scorer):
         return jnp.where(masks, 0, by_item * GAIN_UNIT)
 
     def _factor(self, products: Array, chosen: Int[Array, " width"], live: Array) -> tuple[Array, Array]:
-        """L with L L' = G + P, and L^-1 b. ItemColumns that are not live get the identity and zero."""
+        """L with L L' = G + P, and L^-1 b. Columns that are not live get the identity and zero."""
         item = self.columns.item[chosen]
         between_items = live[:, None] & live & (item[:, None] != item)
         root = jnp.linalg.cholesky(

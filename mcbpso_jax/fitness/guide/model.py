@@ -12,7 +12,7 @@ from mcbpso_jax.fitness.guide.regression import fit_regression
 from mcbpso_jax.fitness.guide.trees import Boosted, Trees, TreeTask, fit_trees
 from mcbpso_jax.fitness.problem import Problem
 from mcbpso_jax.learners.models.additive import AdditiveModel
-from mcbpso_jax.learners.models.scales import LOGIT
+from mcbpso_jax.learners.models.base import LOGIT
 
 # The trees' share has a normal prior. With a few dozen cases, cross-validation alone is too noisy a judge.
 SHARES = np.linspace(0, 1, 41)

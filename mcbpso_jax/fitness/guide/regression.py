@@ -25,7 +25,7 @@ from mcbpso_jax.fitness.guide.evidence import lines_of, ramps_of, softplus, spre
 from mcbpso_jax.fitness.problem import Problem
 from mcbpso_jax.learners.models.additive import AdditiveModel
 
-# ItemColumns on which fewer than these shares of the rows stand out get a smaller prior, in proportion.
+# Columns on which fewer than these shares of the rows stand out get a smaller prior, in proportion.
 COMMON_FOR_DIFFUSE = 0.3
 COMMON_FOR_SINGLE = 0.1
 
@@ -275,7 +275,7 @@ def principal_directions(X: np.ndarray, weights: np.ndarray, share: np.ndarray, 
 
     The columns of B are the leading principal components of the columns scaled by sqrt(`share`). Each gets
     a prior variance in proportion to its eigenvalue: what many items measure in common is likelier to bear
-    on the outcome than a contrast between similar items. Likelihood play no part in this.
+    on the outcome than a contrast between similar items. Outcomes play no part in this.
     """
     row_share = (weights / weights.sum()).astype(np.float32)
     scale = np.sqrt(share).astype(np.float32)

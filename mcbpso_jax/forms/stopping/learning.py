@@ -16,7 +16,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from mcbpso_jax.forms.calibration import moments
-from mcbpso_jax.forms.stopping.tally import Tally, first_stop
+from mcbpso_jax.forms.stopping.rule import Tally, first_stop
 
 # How far the expected specificity may fall below the whole card's, with this many standard errors to spare.
 TOLERANCE, _MARGIN = 0.03, 0.5

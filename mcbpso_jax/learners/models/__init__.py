@@ -7,10 +7,9 @@ depend on the device or on the other rows.
 from typing import Any
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.learners.models.additive import AdditiveModel, LogisticModel
+from mcbpso_jax.learners.models.additive import AdditiveModel, LogisticModel, PointsModel
 from mcbpso_jax.learners.models.base import Arrays, Model
 from mcbpso_jax.learners.models.own_learner import CustomModel, SklearnModel
-from mcbpso_jax.learners.models.points import PointsModel
 from mcbpso_jax.learners.models.super_learner import NeighbourModel, SuperModel, SvmModel
 
 MODELS: dict[str, type[Model]] = {

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from mcbpso_jax.learners.models.base import Model
-from mcbpso_jax.learners.models.scales import LOGIT
+from mcbpso_jax.learners.models.base import LOGIT, POINTS, Model
 
 
 @dataclass(frozen=True)
@@ -45,3 +44,20 @@ class LogisticModel(Model):
 
     def score(self, X: np.ndarray) -> np.ndarray:
         return expit(np.sum(np.ascontiguousarray(X, np.float64) * self.coef, axis=1) + self.intercept)
+
+
+@dataclass(frozen=True)
+class PointsModel(Model):
+    """total = the `points`, int (columns,), of the columns that are not negative.
+
+    Only signs are read, so float32 cannot move a number across the edge of a band.
+    """
+
+    kind = "points"
+    words = "a table of whole points"
+    scale = POINTS
+    additive = True
+    points: np.ndarray
+
+    def score(self, X: np.ndarray) -> np.ndarray:
+        return ((np.asarray(X) >= 0) @ self.points).astype(np.float64)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcbpso_jax.evaluation.figures import Interval
+from mcbpso_jax.evaluation.evidence import Interval
 from mcbpso_jax.evaluation.sampling import Sample
 from mcbpso_jax.outcomes.scale import reliability
 from mcbpso_jax.outcomes.scale.form import Line, ScaleForm

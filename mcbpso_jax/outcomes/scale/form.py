@@ -11,7 +11,7 @@ from mcbpso_jax.forms.base import Form, Scores
 from mcbpso_jax.outcomes.scale.totals import SHORT_SHARE, Key, Reader, points_of, prorated
 from mcbpso_jax.structs import Struct
 from mcbpso_jax.survey import Item, Note, Table
-from mcbpso_jax.survey.encoding.scoring import Given, read_responses
+from mcbpso_jax.survey.encoding.new_answers import Given, read_responses
 from mcbpso_jax.survey.possible import Possible
 
 # A table of more short totals than this would not help anyone who scores by hand.

@@ -16,12 +16,12 @@ from mcbpso_jax.survey import Data, Item, Note, Reading, Responses, Survey, Tabl
 from mcbpso_jax.survey.cells import carried_number, key, number_of, text_of
 from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.codebook.infer import infer_item
-from mcbpso_jax.survey.codebook.scales import is_non_answer
+from mcbpso_jax.survey.codebook.wording import is_non_answer
 from mcbpso_jax.survey.items import OTHER
 from mcbpso_jax.survey.loading.candidates import Candidates, find_candidates
 from mcbpso_jax.survey.loading.cohort import Cohort, eligible
-from mcbpso_jax.survey.loading.labelled import open_as_studied
 from mcbpso_jax.survey.loading.load import OutcomeColumns, float_columns, open_table, survey_of
+from mcbpso_jax.survey.loading.new_rows import open_as_studied
 from mcbpso_jax.survey.loading.people import with_groups
 from mcbpso_jax.survey.loading.target import numbers_in
 from mcbpso_jax.survey.logic.skips import reached

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mcbpso_jax.evaluation.figures import Interval, WithIntervals
+from mcbpso_jax.evaluation.evidence import Interval, WithIntervals
 from mcbpso_jax.outcomes.record import Member, Record, TableSummary
 from mcbpso_jax.outcomes.scale.totals import Key, Scale
 from mcbpso_jax.structs import Figure, Struct

@@ -9,12 +9,11 @@ from msgspec.structs import asdict
 
 from mcbpso_jax.evaluation import measures
 from mcbpso_jax.evaluation.assessment import assess
-from mcbpso_jax.evaluation.figures import Assessment, ItemLoss, Measures, OperatingPoints
+from mcbpso_jax.evaluation.evidence import Assessment, ItemLoss, Measures, OperatingPoints
 from mcbpso_jax.evaluation.operating_points import DIGITS, asked_sensitivities
 from mcbpso_jax.evaluation.people import People, screen_in_use
 from mcbpso_jax.evaluation.sampling import Sample
 from mcbpso_jax.evaluation.sweeps import sweep
-from mcbpso_jax.evaluation.warnings import warnings_for
 from mcbpso_jax.forms.calibration import fit_calibration
 from mcbpso_jax.forms.cutoff import FLAG_EVERYONE, Ranking
 from mcbpso_jax.forms.group_cutoffs import GroupCutOffs
@@ -24,6 +23,7 @@ from mcbpso_jax.methods.front import Subset, best_within, matching_form
 from mcbpso_jax.methods.search import Shortlist
 from mcbpso_jax.outcomes.base import Examiner
 from mcbpso_jax.outcomes.record import FoldFront, TimesChosen
+from mcbpso_jax.outcomes.screening.cautions import warnings_for
 from mcbpso_jax.outcomes.screening.folds import Trial, knowledge_of, own_threshold
 from mcbpso_jax.outcomes.screening.pooled import Pooled
 from mcbpso_jax.outcomes.screening.record import (

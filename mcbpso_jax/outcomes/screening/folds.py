@@ -11,7 +11,7 @@ from mcbpso_jax.forms import cutoff
 from mcbpso_jax.forms.calibration import moments
 from mcbpso_jax.forms.trees.knowledge import FoldKnowledge, Knowledge, build_knowledge
 from mcbpso_jax.learners.models import Model
-from mcbpso_jax.learners.models.scales import Scale
+from mcbpso_jax.learners.models.base import ScoreScale
 from mcbpso_jax.methods.search import Shortlist
 from mcbpso_jax.outcomes.base import Fold, Split
 from mcbpso_jax.outcomes.screening.settings import Settings
@@ -35,7 +35,7 @@ class Trial:
 
     scores: np.ndarray
     ranking: cutoff.Ranking
-    scale: Scale
+    scale: ScoreScale
     moments: tuple[float, float]
     own_threshold: float | None
     without: Mapping[str, np.ndarray] | None = None

@@ -9,7 +9,6 @@ import pandas as pd
 from msgspec import UNSET, structs
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.evaluation.warnings import warnings_for
 from mcbpso_jax.fitness.problem import Problem
 from mcbpso_jax.forms.screening import ScreeningForm
 from mcbpso_jax.methods import METHODS
@@ -17,6 +16,7 @@ from mcbpso_jax.methods.front import Subset
 from mcbpso_jax.methods.search import Shortlist
 from mcbpso_jax.outcomes.base import Examiner, Findings, Fold, NewRows, Outcome, Split
 from mcbpso_jax.outcomes.record import FoldFront
+from mcbpso_jax.outcomes.screening.cautions import warnings_for
 from mcbpso_jax.outcomes.screening.checks import check_study, cut_off_folds
 from mcbpso_jax.outcomes.screening.estimates import Estimates
 from mcbpso_jax.outcomes.screening.folds import try_fold

@@ -9,7 +9,7 @@ from mcbpso_jax.evaluation.sweeps import Verdicts
 from mcbpso_jax.forms.calibration import Calibration, fit_calibration, moments
 from mcbpso_jax.forms.cutoff import Floor, Ranking, lowest_flagged_each
 from mcbpso_jax.forms.group_cutoffs import GroupCutOffs, each_group, subgroup_rows
-from mcbpso_jax.learners.models.scales import Scale
+from mcbpso_jax.learners.models.base import ScoreScale
 from mcbpso_jax.outcomes.base import Fold
 from mcbpso_jax.outcomes.screening.folds import Trial
 from mcbpso_jax.outcomes.screening.settings import Settings
@@ -105,7 +105,7 @@ class Pooled:
     def risk(self) -> np.ndarray:
         return self.gather(lambda fold, trial: self.calibration(fold)(trial.standardised))
 
-    def final(self, scores: np.ndarray, scale: Scale) -> tuple[float, Calibration, GroupCutOffs | None]:
+    def final(self, scores: np.ndarray, scale: ScoreScale) -> tuple[float, Calibration, GroupCutOffs | None]:
         """The cut-off, risks and subgroups' cut-offs of a form that gives the survey's rows these scores."""
         weights, bands = self._survey.weights, self._survey.floor_bands
         ranking = Ranking(scores, weights)

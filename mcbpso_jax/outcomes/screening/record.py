@@ -6,8 +6,14 @@ from typing import Any
 from msgspec import UNSET, UnsetType, field
 from msgspec.structs import replace
 
-from mcbpso_jax.evaluation.effort import EarlyStopping
-from mcbpso_jax.evaluation.figures import Assessment, ItemLoss, Measures, OperatingPoints, WithIntervals
+from mcbpso_jax.evaluation.evidence import (
+    Assessment,
+    EarlyStopping,
+    ItemLoss,
+    Measures,
+    OperatingPoints,
+    WithIntervals,
+)
 from mcbpso_jax.forms.trees.knowledge import StudyKnowledge
 from mcbpso_jax.methods.front import Subset
 from mcbpso_jax.outcomes.record import FoldFront, FoldTable, Member, Record, TableSummary, TimesChosen

@@ -18,7 +18,7 @@ import numpy as np
 from msgspec import structs
 
 from mcbpso_jax.evaluation import measures
-from mcbpso_jax.evaluation.figures import Assessment, Measures
+from mcbpso_jax.evaluation.evidence import Assessment, Measures
 from mcbpso_jax.forms.base import reworded
 from mcbpso_jax.forms.calibration import fit_calibration, moments
 from mcbpso_jax.forms.cutoff import FLAG_EVERYONE, Ranking, lowest_flagged_each
@@ -27,7 +27,7 @@ from mcbpso_jax.forms.risk_curve import RiskCurve, fit_risk_curve
 from mcbpso_jax.forms.rounding import Rounded, round_model, roundings
 from mcbpso_jax.forms.screening import ScreeningForm
 from mcbpso_jax.learners.models.additive import AdditiveModel
-from mcbpso_jax.learners.models.scales import LOGIT
+from mcbpso_jax.learners.models.base import LOGIT
 from mcbpso_jax.outcomes.base import Findings, Fold, Outcome, Split
 from mcbpso_jax.outcomes.record import OPTIMISTIC
 from mcbpso_jax.outcomes.screening.estimates import Estimates

@@ -10,13 +10,12 @@ import numpy as np
 from msgspec import structs
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.evaluation.effort import EarlyStopping, Effort, effort
+from mcbpso_jax.evaluation.evidence import EarlyStopping, Effort, effort
 from mcbpso_jax.forms.entry import in_sequence
 from mcbpso_jax.forms.scorecard import cut_off_total, highest_total, read_card
 from mcbpso_jax.forms.screening import ScreeningForm
 from mcbpso_jax.forms.stopping.learning import Course, learn_bounds, learn_order
-from mcbpso_jax.forms.stopping.rule import Step, Stop, Stopping, Walk
-from mcbpso_jax.forms.stopping.tally import first_stop
+from mcbpso_jax.forms.stopping.rule import Step, Stop, Stopping, Walk, first_stop
 from mcbpso_jax.outcomes.screening.record import ScreeningMember
 from mcbpso_jax.outcomes.screening.scorecards import FoldCards
 from mcbpso_jax.survey import Survey, rule_columns

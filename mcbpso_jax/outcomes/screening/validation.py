@@ -7,16 +7,16 @@ import numpy as np
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.evaluation.assessment import assess
-from mcbpso_jax.evaluation.figures import Assessment, Measures
+from mcbpso_jax.evaluation.evidence import Assessment, Measures
 from mcbpso_jax.evaluation.measures import measure
 from mcbpso_jax.evaluation.people import People, screen_in_use
 from mcbpso_jax.evaluation.sampling import Sample
-from mcbpso_jax.evaluation.warnings import warnings_for
 from mcbpso_jax.forms.calibration import fit_calibration
 from mcbpso_jax.forms.cutoff import FLAG_EVERYONE, Floor
 from mcbpso_jax.forms.group_cutoffs import each_group
 from mcbpso_jax.forms.screening import FIXED_CUT_OFF, ScreeningForm
 from mcbpso_jax.outcomes.base import Findings, NewRows
+from mcbpso_jax.outcomes.screening.cautions import warnings_for
 from mcbpso_jax.outcomes.screening.checks import cases_needed
 from mcbpso_jax.outcomes.screening.record import ScreeningMember
 from mcbpso_jax.structs import typed

@@ -7,12 +7,12 @@ from itertools import groupby
 from typing import Any, ClassVar
 
 from mcbpso_jax.evaluation.chance import floor_of
-from mcbpso_jax.evaluation.figures import Assessment, Shares, Subgroup, Versus
-from mcbpso_jax.evaluation.warnings import warnings_for
+from mcbpso_jax.evaluation.evidence import Assessment, Shares, Subgroup, Versus
 from mcbpso_jax.forms.cutoff import NEARLY_FREE
 from mcbpso_jax.forms.scorecard import cut_off_total, group_cut_offs
 from mcbpso_jax.learners.models import MODELS
 from mcbpso_jax.methods.base import Method
+from mcbpso_jax.outcomes.screening.cautions import warnings_for
 from mcbpso_jax.outcomes.screening.record import ScreeningMember, StandIn
 from mcbpso_jax.outcomes.words import BURDENS, Words, table
 from mcbpso_jax.survey import Note, Target

@@ -21,10 +21,10 @@ from mcbpso_jax.report.charts.chart import (
     Axis,
     Bars,
     Chart,
+    Dots,
     Labels,
-    Line,
     Mark,
-    Points,
+    Polyline,
     Ranges,
     Rows,
     shortened,
@@ -91,7 +91,7 @@ def _keys(*axes: Axes) -> dict[str, Any]:
     return {"handles": [handle for ax in axes for handle in ax.get_legend_handles_labels()[0]]}
 
 
-def _right_side(ax: Axes, axis: Axis, line: Line) -> None:
+def _right_side(ax: Axes, axis: Axis, line: Polyline) -> None:
     with drawing(ax.twinx(), "", axis.label) as right:
         _mark(right, line)
         right.set_ylim(axis.low, axis.high)
@@ -122,9 +122,9 @@ def _mark(ax: Axes, mark: Mark) -> None:
     x, y = np.array(mark.x, float), np.array(mark.y, float)
     look: dict[str, Any] = {"color": mark.colour, "label": mark.label or None}
     match mark:
-        case Line():
+        case Polyline():
             ax.plot(x, y, marker="o" if mark.dots else "", linestyle=mark.style, linewidth=mark.width, **look)
-        case Points():
+        case Dots():
             marker, filled = (
                 "D" if mark.shape == "diamond" else "o",
                 "none" if mark.shape == "ring" else "full",

@@ -54,14 +54,14 @@ class Mark:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Line(Mark):
+class Polyline(Mark):
     width: float = 1.8
     style: Literal["solid", "dashed", "dotted"] = "solid"
     dots: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
-class Points(Mark):
+class Dots(Mark):
     size: float = 4.5
     shape: Literal["dot", "ring", "diamond"] = "dot"
 
@@ -101,7 +101,7 @@ class Chart:
     x: Axis
     y: Axis | Rows
     marks: Sequence[Mark]
-    right: tuple[Axis, Line] | None = None
+    right: tuple[Axis, Polyline] | None = None
 
 
 def values_of(rows: Iterable[object], name: str) -> np.ndarray:
@@ -118,9 +118,9 @@ def axis_around(label: str, values: Numbers, ticks: Ticks = "number", margin: fl
     return Axis(label, low - room, high + room, ticks)
 
 
-def level_line(x: Axis, y: float, colour: str, style: Literal["dashed", "dotted"], label: str) -> Line:
+def level_line(x: Axis, y: float, colour: str, style: Literal["dashed", "dotted"], label: str) -> Polyline:
     """A thin line across the chart."""
-    return Line([x.low, x.high], [y, y], colour, width=1, style=style, label=label)
+    return Polyline([x.low, x.high], [y, y], colour, width=1, style=style, label=label)
 
 
 def shortened(text: str, most: int) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.evaluation.figures import Assessment, WithIntervals
+from mcbpso_jax.evaluation.evidence import Assessment, WithIntervals
 from mcbpso_jax.outcomes.screening.words import MEASURES, measure_title
 from mcbpso_jax.report.charts.chart import (
     AMBER,
@@ -15,9 +15,9 @@ from mcbpso_jax.report.charts.chart import (
     Area,
     Axis,
     Chart,
-    Line,
+    Dots,
     Mark,
-    Points,
+    Polyline,
     Ranges,
     Rows,
     level_line,
@@ -41,9 +41,9 @@ def roc(estimate: Assessment, floor: float) -> Chart:
         [
             Area(*area, opacity=0.25, label=f"{measure_title('pauc', floor)}: {estimate.pauc:.3f}"),
             Area([0, 1, 1, 0], [floor, floor, 1, 1], opacity=0.07),
-            Line([0, 1], [0, 1], MUTED, width=1, style="dotted", label="Chance"),
-            Line(alarms, sensitivity),
-            Points(*point, AMBER, size=7, label="At the cut-off", live="cutOff"),
+            Polyline([0, 1], [0, 1], MUTED, width=1, style="dotted", label="Chance"),
+            Polyline(alarms, sensitivity),
+            Dots(*point, AMBER, size=7, label="At the cut-off", live="cutOff"),
         ],
     )
 
@@ -58,9 +58,9 @@ def calibration(estimate: Assessment) -> Chart:
         Axis("Predicted risk", 0, top, "percent"),
         Axis("Share who are cases", 0, top, "percent"),
         [
-            Line([0, top], [0, top], MUTED, width=1, style="dotted", label="Perfect calibration"),
+            Polyline([0, top], [0, top], MUTED, width=1, style="dotted", label="Perfect calibration"),
             Ranges(risk, low, x_end=risk, y_end=high),
-            Points(risk, observed, label="Groups of held-out people"),
+            Dots(risk, observed, label="Groups of held-out people"),
         ],
     )
 
@@ -74,11 +74,11 @@ def decision_curve(estimate: Assessment) -> Chart:
         x,
         Axis("Net benefit, cases per 100 people", -0.12 * most, 1.1 * most),
         [
-            Line(curve.thresholds, by_risk, label="Refer by the form's risk"),
-            Line(
+            Polyline(curve.thresholds, by_risk, label="Refer by the form's risk"),
+            Polyline(
                 curve.thresholds, by_cut_off, AMBER, width=1.4, label="Refer by its cut-off", live="benefit"
             ),
-            Line(curve.thresholds, everyone, INK, width=1, style="dashed", label="Refer everyone"),
+            Polyline(curve.thresholds, everyone, INK, width=1, style="dashed", label="Refer everyone"),
             level_line(x, 0, MUTED, "dotted", "Refer nobody"),
         ],
     )
@@ -97,13 +97,13 @@ def subgroups(
     values = values_of(groups, measure)
     low, high = np.array([group.intervals[measure] for group in groups], float).T
     marks: list[Mark] = [Ranges(low, y, x_end=high, y_end=y, live="groupRanges")]
-    marks.append(Points(values, y, TEAL, size=5.5, live="groups"))
+    marks.append(Dots(values, y, TEAL, size=5.5, live="groups"))
     if measure == "sensitivity":
         below = np.array([False, *(group.misses_floor for group in estimate.subgroups)])
         upright = [floor, floor], [rows.low, rows.high]
         marks += [
-            Line(*upright, INK, width=1, style="dashed", label="Asked for", live="floor"),
-            Points(values[below], y[below], AMBER, size=7, label="Clearly below it", live="groupsBelow"),
+            Polyline(*upright, INK, width=1, style="dashed", label="Asked for", live="floor"),
+            Dots(values[below], y[below], AMBER, size=7, label="Clearly below it", live="groupsBelow"),
         ]
     return Chart(Axis(f"{MEASURES[measure].title}, held out", 0, 1, "percent"), rows, marks)
 

@@ -17,9 +17,9 @@ from mcbpso_jax.report.charts.chart import (
     Axis,
     Bars,
     Chart,
+    Dots,
     Labels,
-    Line,
-    Points,
+    Polyline,
     Rows,
     axis_around,
     values_of,
@@ -52,8 +52,8 @@ def front(words: Words, against: str | None = None) -> Chart:
         axis_around(words.objective_title(against), x, "whole" if against == "items" else "number"),
         axis_around(f"{words.objective_title(last)}, optimistic", y, margin=0.14),
         [
-            Points(x, y, AMBER, label="Search score, not performance"),
-            Points([x[chosen]], [y[chosen]], INK, size=10, shape="ring", label="Recommended"),
+            Dots(x, y, AMBER, label="Search score, not performance"),
+            Dots([x[chosen]], [y[chosen]], INK, size=10, shape="ring", label="Recommended"),
             Labels(x[named], y[named], MUTED, words=[members[index].id for index in named]),
         ],
     )
@@ -80,10 +80,10 @@ def progress(words: Words, objective: str | None = None) -> Chart:
     return Chart(
         Axis("Distinct subsets scored", 0, 1.04 * scored.max(), "whole"),
         axis_around(f"{words.objective_title(objective)}, optimistic", best),
-        [Line(*steps, AMBER, dots=len(history) == 1, label="Best score")],
+        [Polyline(*steps, AMBER, dots=len(history) == 1, label="Best score")],
         right=(
             Axis("Subsets held", 0, 1.5 * sizes.max(), "whole"),
-            Line(scored, sizes, MUTED, width=1, label="Subsets held"),
+            Polyline(scored, sizes, MUTED, width=1, label="Subsets held"),
         ),
     )
 

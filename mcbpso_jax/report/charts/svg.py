@@ -17,11 +17,11 @@ from mcbpso_jax.report.charts.chart import (
     Axis,
     Bars,
     Chart,
+    Dots,
     Labels,
-    Line,
     Mark,
     Numbers,
-    Points,
+    Polyline,
     Ranges,
     Rows,
     shortened,
@@ -168,16 +168,16 @@ def _legend(marks: list[Mark]) -> tuple[str, float]:
 
 
 def _key(mark: Mark, left: float, middle: float) -> str:
-    if isinstance(mark, Points):
+    if isinstance(mark, Dots):
         path = f"M{left + 9:g} {middle:g}{_shape(mark)}"
-    elif isinstance(mark, Line):
+    elif isinstance(mark, Polyline):
         path = f"M{left + 1:g} {middle:g}h16"
     else:
         path = f"M{left + 1:g} {middle - 5:g}h16v10h-16z"
     return f'<path d="{path}" {_paint(mark)}/>'
 
 
-def _shape(points: Points) -> str:
+def _shape(points: Dots) -> str:
     diamond = points.shape == "diamond"
     radius = round(points.size * _PER_POINT * (0.75 if diamond else 0.5), 1)
     return _SHAPES["diamond" if diamond else "dot"].format(r=radius, d=2 * radius)
@@ -185,10 +185,10 @@ def _shape(points: Points) -> str:
 
 def _paint(mark: Mark) -> str:
     match mark:
-        case Line():
+        case Polyline():
             width = mark.width * _PER_POINT
             return f'fill="none" stroke="{mark.colour}" stroke-width="{width:g}"{_DASHES[mark.style]}'
-        case Points(shape="ring"):
+        case Dots(shape="ring"):
             return f'fill="none" stroke="{mark.colour}" stroke-width="1.5"'
         case Ranges():
             return f'stroke="{mark.colour}" stroke-width="2.5" stroke-opacity=".45"'
@@ -212,7 +212,7 @@ def _mark(mark: Mark, x: _Scale, y: _Scale) -> str:
             named = zip(x(mark.x), y(mark.y), mark.words, strict=True)
             texts = "".join(_text(a + right, b + down, words) for a, b, words in named if np.isfinite(a + b))
             return f'<g text-anchor="{anchor}" font-size="11" fill="{mark.colour}">{texts}</g>'
-        case Points():
+        case Dots():
             shape = _shape(mark)
             path = "".join(f"M{a} {b}{shape}" for a, b in places)
             live += f' data-shape="{shape}"' if live else ""
@@ -224,10 +224,10 @@ def _mark(mark: Mark, x: _Scale, y: _Scale) -> str:
         case _:
             path = "M" + " ".join(f"{a} {b}" for a, b in places) if places else ""
     drawn = f'<path d="{path}" {_paint(mark)}{live}/>'
-    if not isinstance(mark, Line):
+    if not isinstance(mark, Polyline):
         return drawn
     # An inner <svg> cuts off a line that leaves the chart.
     left, top, width, height = x.start - 2, y.end - 2, x.end - x.start + 4, y.start - y.end + 4
     box = f'x="{left:g}" y="{top:g}" width="{width:g}" height="{height:g}"'
-    dots = _mark(Points(mark.x, mark.y, mark.colour), x, y) if mark.dots else ""
+    dots = _mark(Dots(mark.x, mark.y, mark.colour), x, y) if mark.dots else ""
     return f'<svg {box} viewBox="{left:g} {top:g} {width:g} {height:g}">{drawn}</svg>{dots}'

@@ -17,9 +17,9 @@ from mcbpso_jax.report.charts.chart import (
     Area,
     Axis,
     Chart,
-    Line,
+    Dots,
     Mark,
-    Points,
+    Polyline,
     Ranges,
     Ticks,
     axis_around,
@@ -132,17 +132,15 @@ class Page:
             Area([*x, *x[::-1]], [*low, *high[::-1]], opacity=0.13)
             if len(best) > 1
             else Ranges(x, low, x_end=x, y_end=high),
-            Line(x, y, dots=True, label="Best form within the limit"),
+            Polyline(x, y, dots=True, label="Best form within the limit"),
         ]
         added = np.array([member.origin != "search" for member in front]) & ~np.isnan(places[:, 1])
         if added.any():
             added_x, added_y = places[added].T
-            marks.append(Points(added_x, added_y, AMBER, shape="diamond", label="Forms added later"))
+            marks.append(Dots(added_x, added_y, AMBER, shape="diamond", label="Forms added later"))
         ring_x, ring_y = places[[[member.id for member in front].index(self.record.recommended)]].T
         marks.append(
-            Points(
-                ring_x, ring_y, INK, size=10, shape="ring", label=ringed, live=f"picked {burden} {measure}"
-            )
+            Dots(ring_x, ring_y, INK, size=10, shape="ring", label=ringed, live=f"picked {burden} {measure}")
         )
         marks += self.yardsticks(across, measure, x, best)
         heights = [*low, *high, *places[:, 1], *(value for mark in marks for value in mark.y)]

@@ -9,7 +9,7 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from mcbpso_jax.evaluation.figures import Series
+from mcbpso_jax.evaluation.evidence import Series
 from mcbpso_jax.wording import DASH
 
 type Writer = Callable[[Any], Hashable]

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from mcbpso_jax.evaluation import figures, warnings
-from mcbpso_jax.evaluation.figures import Assessment, Series, Shares, Subgroup, Versus, WithIntervals
+from mcbpso_jax.evaluation import evidence
+from mcbpso_jax.evaluation.evidence import Assessment, Series, Shares, Subgroup, Versus, WithIntervals
+from mcbpso_jax.outcomes.screening import cautions
 from mcbpso_jax.outcomes.screening.record import ScreeningMember
 from mcbpso_jax.outcomes.screening.words import THOUSAND, ScreeningWords, fates
 from mcbpso_jax.report.charts.curves import subgroup_rows
@@ -89,7 +90,7 @@ class Performance:
         self.groups = [self._group_row(*group) for group in self._groups]
         self.versus = self._paired(estimate.versus if estimate else None, sweep and sweep.versus)
         self.within = self._paired(estimate.within if estimate else None, sweep and sweep.within)
-        self.chance = warnings.chance_warnings(estimate) if estimate else []
+        self.chance = cautions.chance_warnings(estimate) if estimate else []
         self.shortfalls, self.warning_counts = self._warnings()
 
     def for_script(self) -> dict[str, Any]:
@@ -118,7 +119,7 @@ class Performance:
         return {name: Cell(text(one.value, write), interval(one, write)) for name, one in named.items()}
 
     def _group_row(
-        self, group: Subgroup, shares: dict[str, Series], table: figures.Columns | None
+        self, group: Subgroup, shares: dict[str, Series], table: evidence.Columns | None
     ) -> GroupRow:
         cells = self._cells(shares, percent)
         if group.extra_referred is not None:
@@ -139,7 +140,7 @@ class Performance:
         return [self._shares["sensitivity"], *(shares["sensitivity"] for _, shares, _ in self._groups)]
 
     def _below(self, sensitivity: Series) -> list[bool]:
-        return list(map(warnings.falls_short, sensitivity.high, self.asked))
+        return list(map(cautions.falls_short, sensitivity.high, self.asked))
 
     def _warnings(self) -> tuple[list[Shortfall], list[int]]:
         """Each warning that holds at some cut-off, and how many warnings hold at each."""
@@ -150,11 +151,11 @@ class Performance:
         shortfalls, flags = [], [self._below(series) for series in self._sensitivities()]
         for group, series, cell, below in zip(groups, self._sensitivities(), found, flags, strict=True):
             if any(below):
-                text = Markup(warnings.SHORTFALL).format(
-                    missed=self._columns.text(series.value, warnings.missed_words),
+                text = Markup(cautions.SHORTFALL).format(
+                    missed=self._columns.text(series.value, cautions.missed_words),
                     found=cell,
                     floor=self.floor,
-                    **warnings.group_words(group, self._labels),
+                    **cautions.group_words(group, self._labels),
                 )
                 shortfalls.append(Shortfall(text, self._columns.when(below)))
         return shortfalls, [len(self.chance) + sum(row) for row in zip(*flags, strict=True)]

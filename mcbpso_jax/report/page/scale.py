@@ -12,9 +12,9 @@ from mcbpso_jax.report.charts.chart import (
     MUTED,
     Axis,
     Chart,
-    Line,
+    Dots,
     Mark,
-    Points,
+    Polyline,
     Ranges,
     Rows,
     axis_around,
@@ -39,7 +39,7 @@ class ScalePage(Page):
         asked = level_line(across, self.record.settings.min_correlation, INK, "dashed", "Asked for")
         if not self.words.several or measure == "lowest":
             return [asked]
-        return [Line(x, values_of(best, "lowest"), MUTED, width=1, label="Weakest subscale"), asked]
+        return [Polyline(x, values_of(best, "lowest"), MUTED, width=1, label="Weakest subscale"), asked]
 
 
 def _totals(evidence: Evidence) -> Chart:
@@ -49,9 +49,9 @@ def _totals(evidence: Evidence) -> Chart:
     corrected = values_of(rows, "corrected")
     marks: list[Mark] = [
         Ranges(low, y, x_end=high, y_end=y),
-        Points(values_of(rows, "correlation"), y, label="As scored"),
+        Dots(values_of(rows, "correlation"), y, label="As scored"),
     ]
     if not np.isnan(corrected).all():
-        marks.append(Points(corrected, y, AMBER, shape="diamond", label="Corrected for shared items"))
+        marks.append(Dots(corrected, y, AMBER, shape="diamond", label="Corrected for shared items"))
     across = axis_around("Correlation with the full total, held out", [*low, *high, *corrected])
     return Chart(across, Rows([total.name for total in rows]), marks)

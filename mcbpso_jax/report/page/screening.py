@@ -10,7 +10,7 @@ import numpy as np
 from markupsafe import Markup
 
 from mcbpso_jax import wording
-from mcbpso_jax.evaluation.figures import ItemLoss
+from mcbpso_jax.evaluation.evidence import ItemLoss
 from mcbpso_jax.forms.cutoff import FLAG_EVERYONE
 from mcbpso_jax.forms.screening import ScreeningForm
 from mcbpso_jax.outcomes.base import Findings

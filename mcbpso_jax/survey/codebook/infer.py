@@ -8,7 +8,7 @@ import numpy as np
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey.cells import AMOUNT, Cells, carried_number, key, number_of, text_of
 from mcbpso_jax.survey.codebook.entry import Entry
-from mcbpso_jax.survey.codebook.scales import is_non_answer, is_stock_non_answer, scale_order
+from mcbpso_jax.survey.codebook.wording import is_non_answer, is_stock_non_answer, scale_order
 from mcbpso_jax.survey.items import TICKED, UNTICKED, Item
 from mcbpso_jax.survey.notes import Note, count, listing, quoted
 

@@ -13,7 +13,7 @@ import numpy as np
 from mcbpso_jax.survey.cells import Cells, key, number_of, text_of
 from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.codebook.infer import is_numeric
-from mcbpso_jax.survey.codebook.scales import is_non_answer, scale_order
+from mcbpso_jax.survey.codebook.wording import is_non_answer, scale_order
 
 # What questionnaires use for "refused", "don't know" and the like.
 _CODE = re.compile(r"-[1-9]|-?(9+[5-9]|7{2,}|8{2,}|6{2,}|5{3,})|[789]")

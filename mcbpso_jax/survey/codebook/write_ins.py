@@ -13,7 +13,7 @@ import numpy as np
 from mcbpso_jax.survey.cells import Cells, carried_number, key, number_of, text_of
 from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.codebook.infer import hides_number, is_numeric, numbered_levels
-from mcbpso_jax.survey.codebook.scales import is_stock_non_answer, scale_order
+from mcbpso_jax.survey.codebook.wording import is_stock_non_answer, scale_order
 from mcbpso_jax.survey.items import OTHER, TICKED, UNTICKED
 
 FEWEST_PEOPLE = 5

@@ -9,7 +9,7 @@ import numpy as np
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.structs import Convertible
-from mcbpso_jax.survey.encoding import scoring
+from mcbpso_jax.survey.encoding import new_answers
 from mcbpso_jax.survey.encoding.columns import (
     Column,
     categories,
@@ -19,7 +19,7 @@ from mcbpso_jax.survey.encoding.columns import (
     neutral,
     with_ramps,
 )
-from mcbpso_jax.survey.encoding.scoring import shift_notes
+from mcbpso_jax.survey.encoding.new_answers import shift_notes
 from mcbpso_jax.survey.files.table import Data, read_table
 from mcbpso_jax.survey.items import BLANK, NOT_ASKED, Item, Responses
 from mcbpso_jax.survey.logic.skips import apply_skips, item_states
@@ -244,11 +244,11 @@ class Encoder(Convertible):
     def read(self, data: Data, encoding: str | None = None, sheet: str | int | None = None) -> Answers:
         """New people from any file or DataFrame, one per row. Only this encoder's columns are needed."""
         table = read_table(data, encoding, sheet, self.version)
-        responses, impossible, notes = scoring.read_responses(self.leaves, table, self.possible)
+        responses, impossible, notes = new_answers.read_responses(self.leaves, table, self.possible)
         asked, unanswered = item_states(self.items, responses, len(table.frame))
         notes += shift_notes(self.leaves, self.columns, responses)
-        notes += scoring.drift_notes(self.items, self.blank_rates, asked, unanswered)
-        blank = scoring.blank_forms(self.items, responses, len(table.frame))
+        notes += new_answers.drift_notes(self.items, self.blank_rates, asked, unanswered)
+        blank = new_answers.blank_forms(self.items, responses, len(table.frame))
         matrix = self._encode(responses.__getitem__, len(table.frame))
         counts = np.where(blank, asked, unanswered).sum(axis=0), asked.sum(axis=0)
         return Answers(matrix, *counts, blank, (*table.notes, *notes), responses, impossible)

@@ -12,8 +12,8 @@ import numpy as np
 
 from mcbpso_jax.survey.cells import key
 from mcbpso_jax.survey.codebook.entry import Entry
-from mcbpso_jax.survey.codebook.scales import is_declined, is_unrecorded
-from mcbpso_jax.survey.expressions.nodes import Rule
+from mcbpso_jax.survey.codebook.wording import is_declined, is_unrecorded
+from mcbpso_jax.survey.expressions import Rule
 from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.items import BLANK, Item
 from mcbpso_jax.survey.logic.skips import verdicts

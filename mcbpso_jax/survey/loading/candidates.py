@@ -23,8 +23,7 @@ from mcbpso_jax.survey.codebook.write_ins import (
     pool_write_ins,
     rare_words,
 )
-from mcbpso_jax.survey.expressions.nodes import Rule
-from mcbpso_jax.survey.expressions.parser import parse_rule
+from mcbpso_jax.survey.expressions import Rule, parse_rule
 from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.items import BLANK, OTHER, Item, Responses
 from mcbpso_jax.survey.loading.cohort import groups_column

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from mcbpso_jax.survey.cells import AMOUNT, number_of, text_of
-from mcbpso_jax.survey.codebook.scales import beside_a_scale
+from mcbpso_jax.survey.codebook.wording import beside_a_scale
 from mcbpso_jax.survey.encoding.columns import categories, fit_edges
-from mcbpso_jax.survey.expressions.parser import parse_rule
+from mcbpso_jax.survey.expressions import parse_rule
 from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.items import Item, Responses
 from mcbpso_jax.survey.leakage import FEWEST

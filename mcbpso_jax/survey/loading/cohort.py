@@ -8,7 +8,7 @@ import pandas as pd
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey.cells import Cells, text_of
-from mcbpso_jax.survey.expressions.parser import rule_columns
+from mcbpso_jax.survey.expressions import rule_columns
 from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.logic.row_rules import matches, rule_values, standalone_rule
 from mcbpso_jax.survey.notes import Note, count, listing, quoted

@@ -22,7 +22,7 @@ from mcbpso_jax.survey.codebook.entry import NON_QUESTIONS, Entry
 from mcbpso_jax.survey.codebook.infer import with_non_answers
 from mcbpso_jax.survey.codebook.invalid_values import with_suspects
 from mcbpso_jax.survey.codebook.write_ins import rare_answers
-from mcbpso_jax.survey.expressions.parser import rule_columns
+from mcbpso_jax.survey.expressions import rule_columns
 from mcbpso_jax.survey.files.codebooks import combine_codebooks
 from mcbpso_jax.survey.files.table import Data, Table, read_table
 from mcbpso_jax.survey.leakage import Withheld, agreement

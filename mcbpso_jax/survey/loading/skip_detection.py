@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from mcbpso_jax.survey.cells import number_of, text_of
-from mcbpso_jax.survey.expressions.nodes import Comparison, Junction, Rule
+from mcbpso_jax.survey.expressions import Clause, Junction, Rule
 from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.items import BLANK, Item, Responses
 from mcbpso_jax.survey.leakage import agreement
@@ -101,10 +101,10 @@ def _rule(gate: _Gate, skipped: np.ndarray) -> Rule:
     asked = np.flatnonzero(~skipped)
     if not gate.ordered or (len(asked) == 1 and len(gate.values) < 4):
         if skipped.sum() < len(asked):
-            return Comparison(gate.name, "not in", tuple(gate.values[i] for i in np.flatnonzero(skipped)))
-        return Comparison(gate.name, "in", tuple(gate.values[i] for i in asked))
-    ends = [Comparison(gate.name, ">=", (gate.values[asked[0]],))] if skipped[0] else []
-    ends += [Comparison(gate.name, "<", (gate.values[asked[-1] + 1],))] if skipped[-1] else []
+            return Clause(gate.name, "not in", tuple(gate.values[i] for i in np.flatnonzero(skipped)))
+        return Clause(gate.name, "in", tuple(gate.values[i] for i in asked))
+    ends = [Clause(gate.name, ">=", (gate.values[asked[0]],))] if skipped[0] else []
+    ends += [Clause(gate.name, "<", (gate.values[asked[-1] + 1],))] if skipped[-1] else []
     return ends[0] if len(ends) == 1 else Junction("and", tuple(ends))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey.cells import key
-from mcbpso_jax.survey.codebook.scales import is_non_answer, scale_order
+from mcbpso_jax.survey.codebook.wording import is_non_answer, scale_order
 from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.logic.row_rules import named_columns, rule_values
 from mcbpso_jax.survey.notes import count, quoted

@@ -9,9 +9,8 @@ from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey.cells import Cells, carried_number, key, number_of
 from mcbpso_jax.survey.codebook.entry import ITEM_TYPES, Entry
 from mcbpso_jax.survey.codebook.infer import hides_number, infer_item, not_a_number
-from mcbpso_jax.survey.codebook.scales import is_non_answer
-from mcbpso_jax.survey.expressions.nodes import ORDERINGS, Comparison, Junction, Rule, SumComparison
-from mcbpso_jax.survey.expressions.parser import parse_rule
+from mcbpso_jax.survey.codebook.wording import is_non_answer
+from mcbpso_jax.survey.expressions import ORDERINGS, Clause, Junction, Rule, SumComparison, parse_rule
 from mcbpso_jax.survey.files.table import Table, read_table
 from mcbpso_jax.survey.items import BOOLEANS, TICKED, UNTICKED
 from mcbpso_jax.survey.logic.skips import in_codes
@@ -21,7 +20,7 @@ from mcbpso_jax.survey.notes import quoted
 _DECIMALS = 9
 
 
-def _in_own_codes(test: Comparison, table: Table, strict: bool) -> Comparison:
+def _in_own_codes(test: Clause, table: Table, strict: bool) -> Clause:
     """The comparison in the column's own codes, where it names a label or orders words."""
     entry = table.entry(test.name)
     cells = table.cells(test.name).answers(entry.missing or (), entry.levels or ())
@@ -38,7 +37,7 @@ def _in_own_codes(test: Comparison, table: Table, strict: bool) -> Comparison:
         return test
 
 
-def _standalone(test: Comparison, table: Table, strict: bool) -> Rule:
+def _standalone(test: Clause, table: Table, strict: bool) -> Rule:
     """The comparison with the codebook's missing codes and labels written into it."""
     name = table.names.find(test.name, "--where")
     entry = table.entry(name)
@@ -52,8 +51,8 @@ def _standalone(test: Comparison, table: Table, strict: bool) -> Rule:
     if not missing or test.test == "in":
         return test
     if test.test == "is blank":
-        return Junction("or", (test, Comparison(name, "in", missing)))
-    return Junction("and", (test, Comparison(name, "not in", missing)))
+        return Junction("or", (test, Clause(name, "in", missing)))
+    return Junction("and", (test, Clause(name, "not in", missing)))
 
 
 def standalone_rule(text: str, table: Table, strict: bool = True) -> str:
@@ -67,7 +66,7 @@ def standalone_rule(text: str, table: Table, strict: bool = True) -> str:
 def _prepared(rule: Rule, table: Table, cells: dict[str, Cells]) -> Rule:
     """The rule in the table's own names and codes. The columns that it reads are put into `cells`."""
 
-    def read(test: Comparison) -> Comparison:
+    def read(test: Clause) -> Clause:
         name = table.names.find(test.name, f"the rule {rule}")
         entry = table.entry(name)
         missing = entry.unusable if test.test in ORDERINGS else entry.missing or ()
@@ -82,7 +81,7 @@ def _prepared(rule: Rule, table: Table, cells: dict[str, Cells]) -> Rule:
         wanted = {key(value) for value in test.values}
         codes = [code for code, label in (entry.value_labels or {}).items() if key(label) in wanted]
         codes += [BOOLEANS[value] for value in wanted if value in BOOLEANS]
-        return Comparison(name, test.test, (*test.values, *codes))
+        return Clause(name, test.test, (*test.values, *codes))
 
     return rule.map(read)
 
@@ -132,7 +131,7 @@ def rule_values(text: str, table: Table, option: str, strict: bool = True) -> np
     """
     cells: dict[str, Cells] = {}
 
-    def read(test: Comparison) -> Rule:
+    def read(test: Clause) -> Rule:
         if not isinstance(test, SumComparison):
             name = table.names.find(test.name, option)
             return _prepared(_in_own_codes(replace(test, name=name), table, strict), table, cells)

@@ -12,7 +12,7 @@ import numpy as np
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey.cells import number_of
-from mcbpso_jax.survey.expressions.nodes import ORDERINGS, Comparison, Junction, Rule
+from mcbpso_jax.survey.expressions import ORDERINGS, Clause, Junction, Rule
 from mcbpso_jax.survey.items import BLANK, NOT_ASKED, Item, Responses
 from mcbpso_jax.survey.notes import Note, count, listing, quoted
 
@@ -35,7 +35,7 @@ def reached[T](start: Iterable[T], needs: Mapping[T, Iterable[T]]) -> set[T]:
     return found
 
 
-def in_codes(test: Comparison, gate: Item, whose: str) -> Comparison:
+def in_codes(test: Clause, gate: Item, whose: str) -> Clause:
     """A comparison in the gate's own codes: labels become codes, and `>= 'often'` a list of answers."""
     values = []
     for value in test.values:
@@ -49,20 +49,20 @@ def in_codes(test: Comparison, gate: Item, whose: str) -> Comparison:
             raise InputError(f"{whose} has {test}, which does not fit {gate.name}: it holds {held}.")
         elif test.test in ORDERINGS:
             passing = [level for i, level in enumerate(gate.levels) if ORDERINGS[test.test](i, code)]
-            return Comparison(test.name, "in" if passing else "not in", tuple(passing) or gate.answers)
+            return Clause(test.name, "in" if passing else "not in", tuple(passing) or gate.answers)
         else:
             values.append(gate.answers[code])
-    return Comparison(test.name, test.test, tuple(values))
+    return Clause(test.name, test.test, tuple(values))
 
 
 def with_boxes(rule: Rule, leaves: Mapping[str, Item]) -> Rule:
     """The rule where "blank" covers an empty tick-box, which is otherwise the answer "not ticked"."""
 
-    def change(test: Comparison) -> Rule:
+    def change(test: Clause) -> Rule:
         gate = leaves[test.name]
         if test.values or not gate.tick:
             return test
-        ticked = Comparison(test.name, "in", gate.levels[1:])
+        ticked = Clause(test.name, "in", gate.levels[1:])
         return Junction("or", (test, ticked.negated())) if test.test == "is blank" else ticked
 
     return rule.map(change)

@@ -15,8 +15,7 @@ import pandas as pd
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey.cells import key, text_of
 from mcbpso_jax.survey.codebook.entry import Codebook, Entry
-from mcbpso_jax.survey.expressions.nodes import Comparison, Junction, Rule
-from mcbpso_jax.survey.expressions.parser import checkbox_column, parse_rule
+from mcbpso_jax.survey.expressions import Clause, Junction, Rule, checkbox_column, parse_rule
 from mcbpso_jax.survey.names import ROW_NAMES, Names
 from mcbpso_jax.survey.notes import Note, listing
 from mcbpso_jax.survey.platforms.base import OWN, Platform, Rows, numbered, tick_boxes
@@ -92,10 +91,10 @@ def _type(field: dict[str, str], first: bool) -> str | None:
     return None
 
 
-def _also_blank(test: Comparison) -> Rule:
+def _also_blank(test: Clause) -> Rule:
     """In REDCap an empty field differs from every code, and a box that was not shown is 0."""
     if test.test == "not in" or (test.test == "in" and "___" in test.name and test.values == ("0",)):
-        return Junction("or", (test, Comparison(test.name, "is blank")))
+        return Junction("or", (test, Clause(test.name, "is blank")))
     return test
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec import UnsetType
 
 from mcbpso_jax.evaluation.chance import floor_of
-from mcbpso_jax.evaluation.figures import Assessment, Subgroup
+from mcbpso_jax.evaluation.evidence import Assessment, Subgroup
 from mcbpso_jax.survey import Note
 from mcbpso_jax.survey.notes import count
 from mcbpso_jax.survey.subgroups import NO_ANSWER

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from mcbpso_jax.survey import Encoder, Reading, inspect_table, load_survey
-from mcbpso_jax.survey.codebook.scales import is_non_answer
+from mcbpso_jax.survey.codebook.wording import is_non_answer
 from tests.survey.samples import answers, book, item, noted, survey_of
 
 RNG = np.random.default_rng(0)

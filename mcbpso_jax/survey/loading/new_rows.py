@@ -10,7 +10,7 @@ from mcbpso_jax.survey.codebook.entry import NON_QUESTIONS, Entry
 from mcbpso_jax.survey.codebook.infer import with_non_answers
 from mcbpso_jax.survey.codebook.non_questions import non_question_type
 from mcbpso_jax.survey.encoding.encoder import Answers, Encoder
-from mcbpso_jax.survey.expressions.parser import rule_columns
+from mcbpso_jax.survey.expressions import rule_columns
 from mcbpso_jax.survey.files.table import Data, Table
 from mcbpso_jax.survey.items import Item
 from mcbpso_jax.survey.loading.checks import code_notes, missing_notes

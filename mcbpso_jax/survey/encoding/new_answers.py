@@ -8,7 +8,7 @@ import numpy as np
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey.cells import Cells, key
 from mcbpso_jax.survey.codebook.infer import hides_number
-from mcbpso_jax.survey.codebook.scales import is_stock_non_answer
+from mcbpso_jax.survey.codebook.wording import is_stock_non_answer
 from mcbpso_jax.survey.codebook.write_ins import may_quote, rare_answers, rare_words
 from mcbpso_jax.survey.encoding.columns import Column
 from mcbpso_jax.survey.files.table import Table

@@ -1,1 +1,0 @@
-"""The language of `asked_if`, `--where`, `--target` and `--versus`."""
