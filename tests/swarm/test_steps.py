@@ -32,7 +32,9 @@ def by_hand(optimizer, rounds, hint=None):
 
 
 @pytest.mark.parametrize(
-    "optimizer", [*swarm.OPTIMIZERS, "bat:s", swarm.Bat(loudness=0.9), Coins(0.3), PlainCoins(0.3)], ids=str
+    "optimizer",
+    [*swarm.OPTIMIZERS, "bat:s", swarm.Bat(loudness=0.9), Coins(0.3), PlainCoins(0.3)],
+    ids=lambda one: str(one).partition("(")[0],
 )
 def test_a_loop_over_ask_and_tell_finds_what_run_finds(optimizer):
     state, found = by_hand(optimizer, 5), swarm.run(KEY, FITNESS, LIMITS, optimizer, 8, 5)
