@@ -11,8 +11,7 @@ import pandas as pd
 
 from benchmarks.common import hardware, print_table
 from benchmarks.costs_peers import PAPER_ITEMS, folds, load_priced, recommended
-from mcbpso_jax import Settings, run_study
-from mcbpso_jax.forms.trees.knowledge import load_knowledge
+from mcbpso_jax import Settings, load_knowledge, run_study
 from mcbpso_jax.methods import front
 from mcbpso_jax.methods.multiswarm import item_scores
 from mcbpso_jax.survey import Encoder
@@ -87,7 +86,7 @@ def find_rules(survey, costs, **settings):
                 rule.text,
                 *(t[key] for t in (rule.training, rule.held_out) for key in ("support", "confidence")),
             )
-            for rule in load_knowledge(result.record).rules
+            for rule in load_knowledge(result).rules
         ],
         columns=["rule", "support", "confidence", "held-out support", "held-out confidence"],
     )

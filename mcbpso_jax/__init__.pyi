@@ -8,8 +8,6 @@ from .errors import InputError as InputError
 from .estimators.selector import MCBPSOSelector as MCBPSOSelector
 from .estimators.shortener import ScaleShortener as ScaleShortener
 from .export import export_form as export_form
-from .forms.trees.knowledge import load_knowledge as load_knowledge
-from .forms.trees.knowledge import predict_votes as predict_votes
 from .outcomes.scale.loading import load_scale as load_scale
 from .outcomes.scale.settings import ScaleSettings as ScaleSettings
 from .outcomes.screening.settings import Settings as Settings
@@ -18,6 +16,8 @@ from .study.evaluate import evaluate as evaluate
 from .study.pricing import price as price
 from .study.result import Result as Result
 from .study.result import load_result as load_result
+from .study.rules import load_knowledge as load_knowledge
+from .study.rules import predict_votes as predict_votes
 from .study.run import run_study as run_study
 from .study.start import select as select
 from .study.start import shorten as shorten

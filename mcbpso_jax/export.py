@@ -16,9 +16,9 @@ from mcbpso_jax.formats import DEFAULT_FORMATS, FORMATS
 from mcbpso_jax.formats.base import Format, sheet_of
 from mcbpso_jax.forms.base import Form, reworded
 from mcbpso_jax.forms.entry import entry_questions
-from mcbpso_jax.options import NAMES, SWITCH, Option, documented
+from mcbpso_jax.options import NAMES, SWITCH, Option, takes
 from mcbpso_jax.outcomes.record import Member
-from mcbpso_jax.study.locks import is_writer
+from mcbpso_jax.study.locks import is_held, is_writer
 from mcbpso_jax.study.own_table import own_survey
 from mcbpso_jax.study.result import EXPORTS, Result, Source, changing
 from mcbpso_jax.study.storage import check_writable
@@ -63,6 +63,7 @@ class Exported:
     files: Mapping[str, Path] = field(default_factory=dict)
 
 
+@takes(OPTIONS)
 def export_form(
     source: Source,
     data: Data | Survey,
@@ -81,6 +82,7 @@ def export_form(
 
     Args:
         source: a result, a fitted estimator, or a result's folder, in which the scorecard is then saved.
+            Any other must be saved afterwards, or its folder will not know the scorecard by its id.
         data: the study's own table, as a file or a DataFrame.
         out: a folder, made if need be. The files are named after the scorecard's id. Default, for a result's
             folder: `export` in it.
@@ -89,12 +91,10 @@ def export_form(
     """
     if out is None and not isinstance(source, str | os.PathLike):
         raise InputError("Name a folder for the files, with `out`.")
+    stop_early, overwrite = SWITCH.check("stop_early", stop_early), SWITCH.check("overwrite", overwrite)
     with changing(source, data, *Reading(codebook=codebook).codebooks) as result:
         folder = Path(str(source), EXPORTS) if out is None else Path(out)
         return _export(result, data, folder, form, codebook, _formats(formats), stop_early, overwrite)
-
-
-export_form.__doc__ = documented(export_form.__doc__, OPTIONS)
 
 
 def _export(
@@ -126,6 +126,7 @@ def _export(
         if not overwrite:
             protect_others(files, lambda present: _digest(present) in result.contents.exports)
         write_files(files)
+    notes += _unsaved_notes(result, name)
     result.put(name, made.entry(name), made.form(name))
     written = dict.fromkeys([*result.contents.exports, *map(_digest, files.values())])
     result.contents = structs.replace(result.contents, exports=list(written))
@@ -153,7 +154,8 @@ def _digest(contents: bytes) -> str:
     return hashlib.sha256(contents).hexdigest()[:16]
 
 
-def _formats(names: str | Iterable[str]) -> list[Format]:
+def _formats(names: str | Iterable[str] | None) -> list[Format]:
+    names = DEFAULT_FORMATS if names is None else names
     wanted = [name.strip().lower() for name in (names.split(",") if isinstance(names, str) else names)]
     if unknown := [name for name in wanted or [""] if name not in FORMATS]:
         raise InputError(f"There is no format {unknown[0]!r}. Choose from {', '.join(FORMATS)}.")
@@ -168,6 +170,17 @@ def _own_word_notes(result: Result) -> list[Note]:
     )
     pooled = reading_rules(result.contents.data.reading.version).pools_rare_words
     return [] if pooled else [Note("own words", text, warning=True)]
+
+
+def _unsaved_notes(result: Result, name: str) -> list[Note]:
+    """A folder that lacks a new scorecard would give its id to the next one."""
+    folders = [str(folder) for folder in result.revisions if not is_held(folder)]
+    text = (
+        f"Form {name} is not yet in {listing(folders)}. Save the result there, with overwrite=True, or "
+        f"another scorecard may be called {name} too."
+    )
+    is_unsaved = is_writer() and folders and name not in result.forms
+    return [Note("unsaved", text, warning=True)] if is_unsaved else []
 
 
 def _stale_notes(result: Result, name: str, out: Path, written: list[Format]) -> list[Note]:

@@ -6,7 +6,7 @@ An option is a field of an `Options` dataclass, made by `option`.
 import csv
 import inspect
 import textwrap
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
 from math import isfinite
@@ -104,17 +104,27 @@ def named_or_own(check_name: Callable[[str, str], Any]) -> Kind:
 
 
 def _switch(name: str, value: Any) -> bool:
-    if value not in (True, False, None):
+    if not isinstance(value, Hashable) or value not in (True, False, None):
         raise InputError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
+
+
+def _instance(kind: Any, words: str) -> Callable[[str, Any], Any]:
+    def check(name: str, value: Any) -> Any:
+        if not isinstance(value, kind):
+            raise InputError(f"{name} must be {words}, not a value of the type {type(value).__name__}.")
+        return value
+
+    return check
 
 
 SHARE = _number(lambda value: 0 < value < 1, "a share between 0 and 1, such as 0.8")
 AMOUNT = _number(lambda value: isfinite(value) and value >= 0, "a number, 0 or more")
 SWITCH = Kind(bool, bool, check=_switch)
-TEXT = Kind(str, str, "NAME")
-RULE = Kind(str, str, "RULE")
-COLUMN = Kind(str, str | int, "COLUMN")
+TEXT = Kind(str, str, "NAME", _instance(str | Integral, "a name"))
+RULE = Kind(str, str, "RULE", _instance(str, 'a rule as text, such as "age >= 6"'))
+TARGET = Kind(str, str, "COLUMN", _instance(str, "the name of one column, or a rule"))
+COLUMN = Kind(str, str | int, "COLUMN", _instance(str | Integral, "the name of one column"))
 NAMES = Kind(list[str], list[str], "A,B", parse=split, save=lambda names: list(map(str, names)))
 FILE = Kind(Path, str, "FILE", parse=Path)
 
@@ -225,7 +235,7 @@ def documented(docstring: str | None, options: Mapping[str, Option]) -> str:
 
 
 def takes[F: Callable[..., Any]](options: Mapping[str, Option]) -> Callable[[F], F]:
-    """Show options in the help and the signature of a function that gathers them as `**options`."""
+    """Show options in the help and the signature of a function that names them or has `**options`."""
 
     def decorate(function: F) -> F:
         signature = inspect.signature(function)
@@ -233,6 +243,7 @@ def takes[F: Callable[..., Any]](options: Mapping[str, Option]) -> Callable[[F],
         more = (
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=one.default)
             for name, one in options.items()
+            if name not in signature.parameters
         )
         function.__dict__["__signature__"] = signature.replace(parameters=[*own, *more])
         function.__doc__ = documented(function.__doc__, options)

@@ -4,6 +4,7 @@ import inspect
 import json
 import pickle
 import re
+from copy import copy
 from dataclasses import dataclass
 
 import pandas as pd
@@ -26,6 +27,7 @@ from mcbpso_jax import (
     price,
     select,
     shorten,
+    swarm,
     validate,
 )
 from mcbpso_jax.cli.arguments import with_flags
@@ -201,3 +203,39 @@ def test_help_names_every_parameter(name):
     )
     # A reading's `version` is a saved result's to set.
     assert len(words) > 5 and [one for one in takes if one not in {*words, "version"}] == []
+
+
+TABLE = make_table(60)
+MISTAKES = {
+    "where must be a rule": lambda result: select(TABLE, "decay", where=TABLE["age"] > 5),
+    "weights must be the name": lambda result: select(TABLE, "decay", weights=TABLE["age"]),
+    "groups must be the name": lambda result: load_survey(TABLE, "decay", groups=TABLE["age"].to_numpy()),
+    "target must be .* not a value of the type list": lambda result: load_survey(TABLE, ["decay"]),
+    "target must be .* or a rule, .*Series": lambda result: validate(result, TABLE, TABLE["decay"]),
+    "target must be .* column, not .*Series": lambda result: shorten(scales.make_table(), TABLE["age"]),
+    "got a str as its `reading`": lambda result: validate(result, TABLE, "decay", "F2"),
+    "progress must be a function": lambda result: select(make_table(), "decay", progress=True, **OPTIONS),
+    "min_sensitivity must be a share": lambda result: add_cutoff(result, "0.9"),
+    "overwrite must be True or False": lambda result: result.save("out", overwrite="no"),
+    "resume must be True or False": lambda result: select(TABLE, "decay", out="out", resume="no"),
+    "stop_early must be True or False": lambda result: export_form(result, TABLE, "out", stop_early="no"),
+    "has no trees or rules": mcbpso_jax.load_knowledge,
+    "key must come from": lambda result: swarm.init(0, swarm.make_limits(5), n_objectives=1, n_particles=4),
+}
+
+
+@pytest.mark.parametrize("message", MISTAKES)
+def test_an_argument_of_the_wrong_kind_is_named_and_nothing_is_written(
+    result, tmp_path, monkeypatch, message
+):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=message):
+        MISTAKES[message](result)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_scorecard_that_its_folder_does_not_know_draws_a_warning(result, tmp_path):
+    copy(result).save(tmp_path / "run")
+    loose = export_form(load_result(tmp_path / "run"), make_table(), tmp_path / "cards")
+    kept = export_form(tmp_path / "run", make_table())
+    assert [any("is not yet in" in note.text for note in one.notes) for one in (loose, kept)] == [True, False]

@@ -104,7 +104,7 @@ class Number(Outcome):
 
     def load(self, data, target, reading):
         reading = reading.pinned()
-        cohort = eligible(*open_table(data, reading, target), reading)
+        cohort = eligible(open_table(data, reading, target), reading)
         cohort = cohort.with_outcome(np.isfinite(cohort.cells(target).number))
         survey = survey_of(cohort, reading, OutcomeColumns(column=target))
         read = {field.name: getattr(survey, field.name) for field in fields(Survey)}

@@ -40,9 +40,9 @@ def rules(
     if not (0 <= min_support <= 1 and 0 <= min_confidence <= 1):
         raise InputError("--min-support and --min-confidence are shares between 0 and 1, such as 0.9.")
     runtime.start()
-    from mcbpso_jax.forms.trees.knowledge import pick_knowledge, predict_votes
     from mcbpso_jax.outcomes.screening.outcome import screening_only
     from mcbpso_jax.study.result import load_result
+    from mcbpso_jax.study.rules import load_knowledge, predict_votes
     from mcbpso_jax.survey import read_table
     from mcbpso_jax.survey.files.output import table_writer
 
@@ -50,7 +50,7 @@ def rules(
     result = load_result(directory)
     screening_only(result, "rules")
     grown = result.contents.knowledge
-    knowledge = pick_knowledge(grown, fold)
+    knowledge = load_knowledge(result, fold)
     judged = {"outer fold": grown.folds[fold - 1].held_out} if grown and fold else {}
     if data is not None:
         table = read_table(data, version=knowledge.encoder.version, **options)

@@ -1,6 +1,5 @@
 """A whole comparison: one table, one fitness and one search budget for every optimiser; and its files."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,8 @@ from mcbpso_jax.compare.tables import Trials
 from mcbpso_jax.drafts import write_files
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness import devices
-from mcbpso_jax.options import documented, refuse_unknown
+from mcbpso_jax.methods.watch import Progress
+from mcbpso_jax.options import SWITCH, refuse_unknown, takes
 from mcbpso_jax.outcomes import SCREENING
 from mcbpso_jax.outcomes.screening.settings import Settings
 from mcbpso_jax.study.arrays import as_frame, binary_outcome, named_costs, named_items
@@ -39,7 +39,7 @@ class Comparison(Standings):
 
     def save(self, directory: str | Path, *, overwrite: bool = False) -> None:
         """Write compare.html, runs.csv, progress.csv, fronts.csv and tests.csv: all of them, or none."""
-        directory = Path(directory)
+        directory, overwrite = Path(directory), SWITCH.check("overwrite", overwrite)
         check_writable(directory)
         files = {directory / PAGE: render_comparison(self).encode()}
         for name in _TABLES:
@@ -62,6 +62,7 @@ def check_vacant(directory: Path) -> None:
         )
 
 
+@takes(OPTIONS)
 def compare_optimizers(
     X: Any,
     y: Any,
@@ -76,6 +77,7 @@ def compare_optimizers(
     codebook: Any = None,
     groups: Any = None,
     sample_weight: Any = None,
+    progress: Progress | None = None,
     **options: Any,
 ) -> Comparison:
     """Run optimisers on one table, with the same objectives, limits and number of distinct subsets scored.
@@ -93,6 +95,7 @@ def compare_optimizers(
             DataFrame or an array, and the outcome's values.
         random_state, pos_label: scikit-learn's names for `seed` and `positive`.
         sample_weight: each row's weight, where y is given as values. `groups` may then be values too.
+        progress: is told the stage in words, and the share of the comparison that is done.
     """
     refuse_unknown(options, OPTIONS, "compare_optimizers")
     rules = Rules(optimizers=optimizers, seeds=seeds, evaluations=evaluations, hint=hint, baseline=baseline)
@@ -102,16 +105,16 @@ def compare_optimizers(
     if isinstance(y, str):
         if groups is not None or sample_weight is not None:
             raise InputError("Where y names a column, name the columns of `weights` and `groups` too.")
-        return run_comparison(load_survey(X, y, Reading.among(options)), Settings.among(options), rules)
-    frame = as_frame(X)
-    cases = binary_outcome(y, frame, options.pop("positive"), codebook)[2]
-    survey = survey_from_arrays(frame, cases, Reading.among(options), weights=sample_weight, groups=groups)
-    options["required_items"] = named_items(options.get("required_items"), frame)
-    options["costs"] = named_costs(options.get("costs"), frame)
-    return run_comparison(survey, Settings.among(options), rules)
-
-
-compare_optimizers.__doc__ = documented(compare_optimizers.__doc__, OPTIONS)
+        survey = load_survey(X, y, Reading.among(options))
+    else:
+        frame = as_frame(X)
+        cases = binary_outcome(y, frame, options.pop("positive"), codebook)[2]
+        survey = survey_from_arrays(
+            frame, cases, Reading.among(options), weights=sample_weight, groups=groups
+        )
+        options["required_items"] = named_items(options.get("required_items"), frame)
+        options["costs"] = named_costs(options.get("costs"), frame)
+    return run_comparison(survey, Settings.among(options), rules, progress=progress)
 
 
 def run_comparison(
@@ -120,7 +123,7 @@ def run_comparison(
     rules: Rules,
     *,
     held_out: Survey | None = None,
-    progress: Callable[[str, float], None] = lambda stage, done: None,
+    progress: Progress | None = None,
 ) -> Comparison:
     """Compare optimisers on a survey that is loaded already.
 
@@ -129,6 +132,7 @@ def run_comparison(
     """
     if jax.process_count() > 1:
         raise InputError("A comparison runs in one process. Start it without MCBPSO_COORDINATOR.")
+    progress = progress or (lambda stage, done: None)
     given = settings if held_out is None else replace(settings, outer_folds=0)
     rules, survey = rules.checked(), settings.candidates(survey)
     settings = prepare(survey, given)

@@ -168,7 +168,7 @@ class Spread(Struct, frozen=True):
     high: float
 
 
-class Effort(Struct, frozen=True):
+class Burden(Struct, frozen=True):
     """Questions or cost. `whole` is the mean for everyone if the form never stops."""
 
     everyone: Spread
@@ -180,13 +180,13 @@ class Effort(Struct, frozen=True):
 class EarlyStopping(Struct, frozen=True):
     """Held-out figures of stopping early. `whole` is the same card without stops, on the same people."""
 
-    questions: Effort
-    cost: Effort | None
+    questions: Burden
+    cost: Burden | None
     whole: Measures
     same_verdict: float
 
 
-def effort(amounts: np.ndarray, whole: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Effort:
+def burden(amounts: np.ndarray, whole: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Burden:
     """From each person's amount with and without stopping."""
 
     def spread(among: np.ndarray) -> Spread:
@@ -195,4 +195,4 @@ def effort(amounts: np.ndarray, whole: np.ndarray, y: np.ndarray, weights: np.nd
         high = float(np.quantile(values, 0.9, weights=mass, method="inverted_cdf"))
         return Spread(mean, float(np.sqrt(np.average((values - mean) ** 2, weights=mass))), high)
 
-    return Effort(spread(y | ~y), spread(y), spread(~y), float(np.average(whole, weights=weights)))
+    return Burden(spread(y | ~y), spread(y), spread(~y), float(np.average(whole, weights=weights)))

@@ -1,6 +1,7 @@
 """Reading a form's table of operating points."""
 
 from bisect import bisect_left
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ def asked_sensitivities(min_sensitivity: float) -> list[float]:
 
 def row_for(points: OperatingPoints, sensitivity: float) -> int:
     """The first row that asks for at least this sensitivity."""
-    if not 0 < sensitivity <= points.asked[-1]:
+    if not (isinstance(sensitivity, Real) and 0 < float(sensitivity) <= points.asked[-1]):
         raise InputError(
             f"min_sensitivity must be a share above 0 and at most {points.asked[-1]:g}, such as 0.9, "
             f"not {sensitivity!r}."

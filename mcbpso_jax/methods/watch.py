@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
 
+from mcbpso_jax.errors import InputError
 from mcbpso_jax.swarm import SearchStatus
 from mcbpso_jax.swarm.jobs import Job
 
@@ -28,6 +29,8 @@ class Watch:
     def __init__(
         self, folds: int, progress: Progress | None, checkpoint: Snapshots | None, outer: bool
     ) -> None:
+        if progress is not None and not callable(progress):
+            raise InputError("progress must be a function of the stage and the share done, such as print.")
         self._folds, self._progress, self._checkpoint = folds, progress, checkpoint
         self._kind = "Outer fold" if outer else "For the cut-off: fold"
         self._searches, self._stage = 0, ""

@@ -454,7 +454,16 @@ class Findings:
         return self.forms[self.entry(form).id]
 
     def predict(self, data: Any, form: str | None = None, **options: Any) -> pd.DataFrame:
-        """The table of `Form.predict`, whose options it takes. Its warnings are raised as Python warnings."""
+        """Score new people. It returns a DataFrame with a row for each, and raises warnings as `DataWarning`.
+
+        A screening form gives `score`, `risk`, `flagged` (empty without a verdict), `unanswered` and
+        `impossible`, which names values that could not be used. A scale's gives its short and full totals.
+
+        Args:
+            data: a file or a DataFrame, which needs only the form's own items.
+            form: an id. Default: the recommended form.
+            options: `id_column`, a column to carry over; a text file's `encoding`; a workbook's `sheet`.
+        """
         predictions = self.form(form).predict(data, **options)
         tell(predictions.notes)
         return predictions.table

@@ -105,7 +105,8 @@ class StudySettings(SearchOptions):
     @property
     def required(self) -> list[str]:
         """`required_items` as a list."""
-        return [self.required_items] if isinstance(self.required_items, str) else list(self.required_items)
+        given = self.required_items
+        return [given] if isinstance(given, str) else [] if given is None else list(given)
 
     def candidates(self, survey: Survey) -> Survey:
         """The survey to search: with any required item that was set aside for reproducing the outcome."""

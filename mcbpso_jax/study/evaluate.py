@@ -19,7 +19,8 @@ def evaluate(result: Source, data: Data | Survey, items: Sequence[str]) -> str:
         result.member(name)["held_out"]
 
     Args:
-        result: a result, a fitted estimator, or a result's folder, in which the form is then saved.
+        result: a result, a fitted estimator, or a result's folder, in which the form is then saved. Any
+            other changes only in memory, until its `save`.
         data: the study's own table, as a file or a DataFrame.
         items: their names. Any questions that lead to them are added.
 
@@ -30,7 +31,7 @@ def evaluate(result: Source, data: Data | Survey, items: Sequence[str]) -> str:
         raise InputError("Name at least one item.")
     with changing(result, data) as found:
         items = Names(found.contents.data.items).rejoined(
-            split(items) if isinstance(items, str) else list(items)
+            split(items) if isinstance(items, str) else list(map(str, items))
         )
         member, form, _ = found.outcome.fit_chosen(found, own_survey(found, data), items)
         note, saved = OPTIMISTIC, found.contents.settings

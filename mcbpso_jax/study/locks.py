@@ -19,6 +19,15 @@ def is_writer() -> bool:
     return not jax.distributed.is_initialized() or is_first_process()
 
 
+def _lock(directory: Path) -> FileLock:
+    return FileLock(directory.resolve() / LOCK, is_singleton=True)
+
+
+def is_held(directory: Path) -> bool:
+    """Whether this thread is inside `locked` for the folder."""
+    return _lock(directory).is_locked
+
+
 @contextmanager
 def locked(
     directory: Path, *, wait: bool = True, on_wait: Callable[[], None] | None = None
@@ -31,7 +40,7 @@ def locked(
         yield
         return
     directory.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(directory.resolve() / LOCK, is_singleton=True)
+    lock = _lock(directory)
     try:
         held = lock.acquire(blocking=False)
     except Timeout:

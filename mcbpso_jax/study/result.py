@@ -13,6 +13,7 @@ from mcbpso_jax.drafts import protect_inputs, remove_drafts
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.formats import FORMATS
 from mcbpso_jax.learners.models.own_learner import OwnLearnerModel
+from mcbpso_jax.options import SWITCH
 from mcbpso_jax.outcomes import get_outcome
 from mcbpso_jax.outcomes.base import Findings
 from mcbpso_jax.outcomes.record import Record
@@ -64,7 +65,7 @@ class Result(Findings):
 
         A folder that has changed since this result was loaded from it, or saved in it, is refused.
         """
-        directory = Path(directory)
+        directory, overwrite = Path(directory), SWITCH.check("overwrite", overwrite)
         if not is_writer():
             return
         storage.check_writable(directory)
@@ -76,8 +77,8 @@ class Result(Findings):
             if present and known and present != known:
                 raise InputError(
                     f"{directory} has changed since this result was loaded from it or saved there, and "
-                    "saving "
-                    "would undo that. Load it again and repeat your changes, or save in another folder."
+                    "saving would undo that. Load it again and repeat your changes, or save in another "
+                    "folder."
                 )
             obsolete = []
             if present and not known:

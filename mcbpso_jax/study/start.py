@@ -9,7 +9,7 @@ from mcbpso_jax.drafts import protect_inputs
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.devices import describe, use_devices
 from mcbpso_jax.methods.watch import Progress
-from mcbpso_jax.options import refuse_unknown, takes
+from mcbpso_jax.options import SWITCH, refuse_unknown, takes
 from mcbpso_jax.outcomes import SCALE, SCREENING, get_outcome
 from mcbpso_jax.outcomes.base import Outcome
 from mcbpso_jax.outcomes.settings import StudySettings
@@ -43,7 +43,8 @@ def select(
         result.predict("new.csv")   # scores, risks and verdicts
         result.save("runs/ill")     # the result, with its report
 
-    Warnings about the table or the result are raised as `DataWarning`, and bad input as `InputError`.
+    It returns a `Result`. Warnings about the table or the result are raised as `DataWarning`, and bad input
+    as `InputError`.
 
     Args:
         data: a file or a DataFrame, with a row for each person; or what `load_survey` made of one.
@@ -96,6 +97,7 @@ def start(
     follow: Follower = lambda survey, doing: nullcontext(),
 ) -> Result:
     """Read a table and run a study of any outcome, under any of that outcome's `options`."""
+    resume, overwrite = SWITCH.check("resume", resume), SWITCH.check("overwrite", overwrite)
     if out is None and (resume or overwrite):
         raise InputError("resume and overwrite concern a folder, so they need `out`.")
     settings, reading = outcome.settings.among(options), Reading.among(options)

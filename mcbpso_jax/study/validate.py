@@ -1,14 +1,15 @@
 """A saved form on new rows."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-from mcbpso_jax.options import refuse_unknown, takes
+from mcbpso_jax.options import SWITCH, TARGET, takes
 from mcbpso_jax.structs import plain
 from mcbpso_jax.study.result import Source, changing, opened
 from mcbpso_jax.survey import Data, Note, Reading
 from mcbpso_jax.survey.notes import tell
+from mcbpso_jax.survey.reading import reading_with
 
 # The form settles which items are read, and how.
 OPTIONS = {
@@ -75,8 +76,11 @@ def validate(
         recalibrate: also add a copy of the form with its risks and cut-off set on these rows. The figures are
             still the old form's.
     """
-    refuse_unknown(options, OPTIONS, "validate")
-    reading = replace(reading or Reading(), **options)
+    reading, recalibrate = (
+        reading_with(reading, options, "validate", OPTIONS),
+        SWITCH.check("recalibrate", recalibrate),
+    )
+    target = target if target is None else TARGET.check("The target", target)
     with changing(result, data, *reading.codebooks) if recalibrate else nullcontext(opened(result)) as found:
         outcome, member = found.outcome, found.entry(form)
         for name in outcome.unread:

@@ -18,6 +18,7 @@ from mcbpso_jax.options import (
     RULE,
     TEXT,
     Kind,
+    Option,
     Options,
     choice,
     documented,
@@ -110,6 +111,9 @@ class Reading(Options):
 
     def __post_init__(self) -> None:
         self.declared()["blanks"].kind.check("kind of blanks", self.blanks)
+        for name, one in self.declared().items():
+            if one.default is None and (value := getattr(self, name)) is not None:
+                one.kind.check(name, value)
         if not FIRST <= self.version <= LATEST:
             raise InputError(f"The table was read by rules of version {self.version}. Update mcbpso-jax.")
         for name in ("exclude", "missing", "subgroups"):
@@ -151,7 +155,16 @@ class Reading(Options):
 Reading.__doc__ = documented(Reading.__doc__, Reading.offered())
 
 
-def reading_with(reading: Reading | None, options: Mapping[str, Any], taker: str) -> Reading:
+def reading_with(
+    reading: Reading | None,
+    options: Mapping[str, Any],
+    taker: str,
+    offered: Mapping[str, Option] | None = None,
+) -> Reading:
     """The reading of a function that takes one, or its options as keywords."""
-    refuse_unknown(options, Reading.offered(), taker)
+    refuse_unknown(options, offered or Reading.offered(), taker)
+    if not isinstance(reading, Reading | None):
+        raise InputError(
+            f"{taker} got a {type(reading).__name__} as its `reading`. Give each option by name."
+        )
     return replace(reading or Reading(), **options)

@@ -14,6 +14,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, UInt32
 
+from mcbpso_jax.errors import InputError
+
 GOLDEN = np.uint32(0x9E3779B9)
 
 
@@ -24,8 +26,10 @@ def _scramble(bits: Any) -> Any:
     return bits ^ (bits >> 16)
 
 
-def key_words(key: PRNGKeyArray | np.ndarray) -> UInt32[Array, " words"]:
+def key_words(key: Any) -> UInt32[Array, " words"]:
     """The integers behind a key, whether it is typed or raw."""
+    if not hasattr(key, "dtype"):
+        raise InputError(f"The key must come from jax.random.key(seed), not be {key!r}.")
     return jax.random.key_data(key) if jnp.issubdtype(key.dtype, jax.dtypes.prng_key) else jnp.asarray(key)
 
 

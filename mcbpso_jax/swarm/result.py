@@ -14,8 +14,8 @@ class History(Sequence):
     """A search's progress, as arrays with a row for each iteration, and as a sequence of dicts.
 
     `history.best[:, -1]` is the curve of performance. `history[-1]` is the last iteration as a dict, with its
-    number as `iteration`, and with None for a `best` that is not finite. The arrays from `run` have a fixed
-    size, so their rows after the last iteration repeat it.
+    number as `iteration`, and with None for a `best` that is not finite. The arrays from `run` have
+    `n_iterations` rows, of which any after the last iteration repeat it.
 
     Attributes:
         iterations: how many were made.

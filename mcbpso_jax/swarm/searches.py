@@ -65,7 +65,12 @@ def run(
     budget = SearchBudget(n_particles, n_iterations, patience, max_evaluations, archive_size)
     fitness = JaxFitness.of(fitness, jax.ShapeDtypeStruct((n_particles, limits.allowed.shape[-1]), bool))
     plan = driver.make_plan(fitness, limits, get_optimizer(optimizer), budget, n_iterations)
-    return call(_run, key_words(key), plan, fitness, lean=fitness.lean)
+    found = call(_run, key_words(key), plan, fitness, lean=fitness.lean)
+    # The program has room for more iterations, so that other budgets share it.
+    whole = found.history
+    return replace(
+        found, history=replace(whole, counts=whole.counts[:n_iterations], best=whole.best[:n_iterations])
+    )
 
 
 def _run(key: PRNGKeyArray, plan: SearchPlan, fitness: Fitness) -> Search:

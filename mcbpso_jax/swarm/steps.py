@@ -76,8 +76,8 @@ def init(
             state = tell(state, limits, masks, fitness(masks))
         front = state.archive.masks[state.archive.on_front]
 
-    These are the steps that `run` makes, with the same draws for one key. They are pure and compiled. They
-    keep no scores, so a mask may come again, and when to stop is up to you.
+    These are the steps that `run` makes, and with its key and `n_iterations` they find the same. They are
+    pure and compiled. They keep no scores, so a mask may come again, and when to stop is up to you.
 
     Args:
         key: decides every draw of the search.
@@ -146,10 +146,10 @@ def _ask(state: State, limits: Limits, *hinted: tuple[Array, Array]) -> tuple[Ma
 def tell(
     state: State,
     limits: Limits,
-    masks: ArrayLike,
-    objectives: ArrayLike,
-    merit: ArrayLike | None = None,
-    new: ArrayLike | None = None,
+    masks: ArrayLike | list,
+    objectives: ArrayLike | list,
+    merit: ArrayLike | list | None = None,
+    new: ArrayLike | list | None = None,
 ) -> State:
     """Give the optimiser and the archive a round's losses, and return the state for the next `ask`.
 
@@ -163,7 +163,8 @@ def tell(
         new: (particles,), from a loop that caches scores and changes no mask: true for a subset that is told
             for the first time. The archive is offered only those, and the limits are not checked again.
     """
-    return state._replace(**call(_tell, state, limits, masks, objectives, merit, new))
+    told = (np.asarray(one) if isinstance(one, list) else one for one in (masks, objectives, merit, new))
+    return state._replace(**call(_tell, state, limits, *told))
 
 
 def _tell(state: State, limits: Limits, masks: Array, objectives: Array, merit: Any, new: Any) -> dict:

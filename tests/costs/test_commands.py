@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from benchmarks.printed_rules import recount
-from mcbpso_jax import Result, Settings, run_study
-from mcbpso_jax.forms.trees.knowledge import load_knowledge, rows_kept_back
+from mcbpso_jax import Result, Settings, load_knowledge, run_study
+from mcbpso_jax.forms.trees.knowledge import rows_kept_back
 from mcbpso_jax.outcomes import SCREENING
 from mcbpso_jax.survey import Reading, load_survey
 from tests.surveys import CODEBOOK, make_table

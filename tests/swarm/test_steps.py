@@ -88,6 +88,7 @@ def test_histories_come_through_vmap():
     both = jax.jit(jax.vmap(lambda key: swarm.run(key, FITNESS, LIMITS, "paper", 8, 5)))(keys)
     second = jax.tree.map(lambda leaf: leaf[1], both)
     assert second.history == swarm.run(KEY, FITNESS, LIMITS, "paper", 8, 5).history
+    assert both.history.best.shape[:2] == both.history.evaluations.shape == (2, 5)
 
 
 @dataclass

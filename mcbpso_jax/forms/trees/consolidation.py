@@ -93,7 +93,10 @@ def shorten(path: TreePath, rows: RuleRows) -> TreePath:
 
 
 def consolidate(
-    paths: Sequence[TreePath], rows: RuleRows, min_support: float, min_confidence: float
+    paths: Sequence[TreePath],
+    rows: RuleRows,
+    min_support: float = MIN_SUPPORT,
+    min_confidence: float = MIN_CONFIDENCE,
 ) -> list[TreePath]:
     """The rules worth stating: those for cases first, and then by falling support.
 

@@ -1,28 +1,22 @@
 """Trees and rules for a form's items: a predictor that votes, and what it has learned, in words."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
-from msgspec import ValidationError
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.folds import assign_folds, count_units
-from mcbpso_jax.forms.base import Predictions
-from mcbpso_jax.forms.screening import ScreeningForm
 from mcbpso_jax.forms.trees.conditions import Condition, split_condition
 from mcbpso_jax.forms.trees.consolidation import (
-    MIN_CONFIDENCE,
-    MIN_SUPPORT,
     RuleFigures,
     RuleRows,
     TreePath,
     consolidate,
 )
 from mcbpso_jax.forms.trees.voting import Tree, count_votes, grow_trees
-from mcbpso_jax.structs import Struct, typed
+from mcbpso_jax.structs import Struct
 from mcbpso_jax.survey import Data, Encoder, Survey, Target, read_table
 from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.loading.target import with_target
@@ -164,15 +158,7 @@ def rows_kept_back(survey: Survey, seed: int) -> np.ndarray:
     return assign_folds(survey.y, survey.groups, HOLD_OUT_ONE_IN, seed) == HOLD_OUT_ONE_IN - 1
 
 
-def build_knowledge(
-    train: Survey,
-    encoder: Encoder,
-    mask: np.ndarray,
-    seed: int,
-    *,
-    min_support: float = MIN_SUPPORT,
-    min_confidence: float = MIN_CONFIDENCE,
-) -> Knowledge:
+def build_knowledge(train: Survey, encoder: Encoder, mask: np.ndarray, seed: int) -> Knowledge:
     """Grow three trees on the items of one mask, and consolidate their rules.
 
     All three see the same items, so that their vote needs no test that the form has not paid for.
@@ -202,7 +188,7 @@ def build_knowledge(
             training=rows.tally(path.conditions, path.case),
             held_out=held_out.tally(path.conditions, path.case),
         )
-        for number, path in enumerate(consolidate(paths, rows, min_support, min_confidence), 1)
+        for number, path in enumerate(consolidate(paths, rows), 1)
     )
     return Knowledge(encoder, train.outcome, trees, rules)
 
@@ -210,57 +196,3 @@ def build_knowledge(
 def _conclusion(outcome: Target, case: bool) -> str:
     value = outcome.positive if case else outcome.negative
     return f'{outcome.name} is "{dict(outcome.value_labels).get(value, value)}"'
-
-
-def load_knowledge(record: Mapping[str, Any], fold: int | None = None) -> Knowledge:
-    """The three trees and the if-then rules of a study that was run with `rules=True`.
-
-    The answer has `rules`, each with its `text` and its `held_out` figures; `predict(data)`, for the trees'
-    votes; and `judge_table(data, target)`, for how the rules do on labelled rows.
-
-    Args:
-        record: a result's `record`.
-        fold: an outer fold, counted from 1, for that fold's own. Default: the final ones.
-    """
-    try:
-        saved = typed(record["knowledge"], StudyKnowledge) if record.get("knowledge") else None
-    except ValidationError as error:
-        raise InputError(f"The result's trees and rules are damaged: {error}.") from error
-    return pick_knowledge(saved, fold)
-
-
-def pick_knowledge(saved: StudyKnowledge | None, fold: int | None = None) -> Knowledge:
-    """`load_knowledge`, from a typed record's `knowledge`."""
-    if saved is None:
-        raise InputError(
-            "This result has no trees or rules. Select with --rules, or with --method multiswarm."
-        )
-    if fold is not None and not 1 <= fold <= len(saved.folds):
-        raise InputError(f"There is no outer fold {fold}: the result has {len(saved.folds)}.")
-    return saved.final if fold is None else saved.folds[fold - 1].knowledge
-
-
-def predict_votes(
-    knowledge: Knowledge, form: ScreeningForm, data: Data, id_column: str | None = None
-) -> Predictions:
-    """The trees' votes on new people, under the safeguards of their form: what `mcbpso rules --out` writes.
-
-    A row that answered too little for the form, or has an impossible value, gets no vote. The form's warnings
-    and its columns `unanswered`, `eligible` and `impossible` are carried over.
-
-    Args:
-        knowledge: from `load_knowledge`.
-        form: the same result's recommended form.
-        data: a file or a DataFrame.
-        id_column: a column to carry into the answer's `table`.
-    """
-    table = read_table(data, version=form.encoder.version)
-    checked, votes = form.predict(table, id_column=id_column), knowledge.predict(table)
-    decided = checked.table["flagged"].notna() & (checked.table["impossible"] == "")
-    votes = votes.astype({"vote": "Int64", "trees": "Int64"}).where(decided, axis=0)
-    carried = checked.table.drop(columns=["score", "risk", "flagged"])
-    carried = carried.rename(columns={name: f"id_{name}" for name in votes.columns})
-    first = 0 if id_column is None else 1
-    return Predictions(
-        pd.concat([carried.iloc[:, :first], votes, carried.iloc[:, first:]], axis=1), checked.notes
-    )

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.options import ESTIMATE, NAMES, Options, documented, option
+from mcbpso_jax.options import COLUMN, ESTIMATE, NAMES, Options, option, takes
 from mcbpso_jax.outcomes.scale.form import read_scale_answers
 from mcbpso_jax.outcomes.scale.record import ScaleData
 from mcbpso_jax.outcomes.scale.survey import Respondents, ScaleSurvey
@@ -26,6 +26,7 @@ from mcbpso_jax.survey.loading.people import with_groups
 from mcbpso_jax.survey.loading.target import numbers_in
 from mcbpso_jax.survey.logic.skips import reached
 from mcbpso_jax.survey.notes import count, listing, quoted
+from mcbpso_jax.survey.reading import reading_with
 
 FEWEST_ROWS = 5
 TO_REPRODUCE = "What to reproduce"
@@ -42,6 +43,7 @@ class ScaleColumns(Options):
     )
 
 
+@takes(ScaleColumns.offered())
 def load_scale(
     data: Data,
     reading: Reading | None = None,
@@ -59,11 +61,8 @@ def load_scale(
         reading: how to read it.
         target: a column of numbers, to be reproduced in place of the totals.
     """
-    reading = (reading or Reading()).pinned()
+    reading = reading_with(reading, {}, "load_scale").pinned()
     return read_scale(open_table(data, reading), reading, target, scales, outside)
-
-
-load_scale.__doc__ = documented(load_scale.__doc__, ScaleColumns.offered())
 
 
 def read_scale(
@@ -77,7 +76,7 @@ def read_scale(
     # In so few rows the items would be set aside as constant, which hides the cause.
     if len(table.frame) < FEWEST_ROWS:
         raise InputError(f"Too few rows: found n_samples = {len(table.frame)}, and {FEWEST_ROWS} are needed.")
-    target = None if target is None else table.names.find(target, "--target")
+    target = None if target is None else table.names.find(COLUMN.check("The target", target), "--target")
     scales, outside = (
         [names] if isinstance(names, str) else list(names or ()) for names in (scales, outside)
     )
@@ -134,7 +133,7 @@ def load_respondents(
     table, scale = open_as_studied(data, leaves, reading, study.read_as), study.scale
     cohort = eligible(table, reading, strict=False).weighted(reading.weights)
     responses, _, notes = read_scale_answers(leaves, scale.keys, cohort.table)
-    column = None if target is None else table.names.find(target, "--target")
+    column = None if target is None else table.names.find(COLUMN.check("The target", target), "--target")
     values = None if column is None else numbers_in(cohort.table, column, "--target")
     totals = scale.full_totals(responses.__getitem__, values)
     known = ~np.isnan(totals).any(axis=1)

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from msgspec import UNSET, structs
 
-from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.problem import Problem
 from mcbpso_jax.forms.screening import ScreeningForm
 from mcbpso_jax.methods import METHODS
 from mcbpso_jax.methods.front import Subset
 from mcbpso_jax.methods.search import Shortlist
+from mcbpso_jax.options import TARGET
 from mcbpso_jax.outcomes.base import Examiner, Findings, Fold, NewRows, Outcome, Split
 from mcbpso_jax.outcomes.record import FoldFront
 from mcbpso_jax.outcomes.screening.cautions import warnings_for
@@ -44,11 +44,7 @@ class Screening(Outcome[Survey]):
     unread = ()
 
     def load(self, data: Data, target: str | None, reading: Reading, **loading: Any) -> Survey:
-        if not isinstance(target, str):
-            raise InputError(
-                f"The target must be the name of one column, or a rule, not {type(target).__name__}."
-            )
-        return load_survey(data, target, reading)
+        return load_survey(data, TARGET.check("The target", target), reading)
 
     def reload(self, described: ScreeningData, data: Data, reading: Reading) -> Survey:
         # The selector's `pos_label` is not among the saved reading options.

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import structs
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.evaluation.evidence import EarlyStopping, Effort, effort
+from mcbpso_jax.evaluation.evidence import Burden, EarlyStopping, burden
 from mcbpso_jax.forms.entry import in_sequence
 from mcbpso_jax.forms.scorecard import cut_off_total, highest_total, read_card
 from mcbpso_jax.forms.screening import ScreeningForm
@@ -164,9 +164,9 @@ def _measured(
         questions.append([learner.count(put), learner.count(tally.applied)])
         prices.append([learner.price(put), learner.price(tally.applied)] if costs else [])
 
-    def summed_up(amounts: Sequence[Sequence[np.ndarray]]) -> Effort:
+    def summed_up(amounts: Sequence[Sequence[np.ndarray]]) -> Burden:
         with_stops, without = map(folds.gather, zip(*amounts, strict=True))
-        return effort(with_stops, without, folds.sample.y, folds.sample.weights)
+        return burden(with_stops, without, folds.sample.y, folds.sample.weights)
 
     _, held_out, estimate = folds.measure(scores, flagged)
     figures = EarlyStopping(

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.options import takes
+from mcbpso_jax.options import TARGET, takes
 from mcbpso_jax.survey.codebook.entry import NON_QUESTIONS, Entry
 from mcbpso_jax.survey.codebook.infer import with_non_answers
 from mcbpso_jax.survey.codebook.invalid_values import with_suspects
@@ -254,7 +254,10 @@ def load_survey(data: Data, target: str, reading: Reading | None = None, **optio
         target: the outcome: a column with two values, or a rule such as "total >= 10".
         reading: the options below as one object. Any that is also given by name overrides it.
     """
-    reading = reading_with(reading, options, "load_survey").pinned()
+    reading, target = (
+        reading_with(reading, options, "load_survey").pinned(),
+        TARGET.check("The target", target),
+    )
     return _usable(read_survey(open_table(data, reading, target), target, reading))
 
 
