@@ -7,11 +7,6 @@ from datetime import datetime
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from zlib import crc32
 
-from openpyxl import Workbook
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-from openpyxl.styles import Font
-from openpyxl.writer.excel import ExcelWriter
-
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.formats.base import Format
 from mcbpso_jax.formats.expressions import ALWAYS, SPELLING, all_of, number_text, spell
@@ -113,6 +108,11 @@ def _prompt_rows(prompt: Prompt, sheet: Sheet) -> Iterator[Row]:
 
 def _workbook(sheets: Mapping[str, tuple[Sequence[str], list[Row]]]) -> bytes:
     """Every cell is text, so none is a formula. There are no dates, so one form always gives one file."""
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.styles import Font
+    from openpyxl.writer.excel import ExcelWriter
+
     book = Workbook()
     book.remove(book.active)
     book.properties.created = book.properties.modified = _NO_DATE

@@ -6,7 +6,6 @@ A sum of points goes on rising where the risk levels off, so one slope overstate
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from mcbpso_jax.forms.calibration import Calibration, fit_calibration, moments
@@ -40,6 +39,8 @@ def fit_risk_curve(x: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> 
 
     The weights count people: they are not rescaled.
     """
+    from scipy.optimize import minimize
+
     weights = np.ones(len(y)) if weights is None else weights
     centre, spread = moments(x, weights)
     z = (x - centre) / spread

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from mcbpso_jax.forms.calibration import moments
 from mcbpso_jax.forms.stopping.rule import Tally, first_stop
@@ -88,6 +87,8 @@ class Chain:
 
     def step(self, before: Sequence[int], item: int) -> tuple[np.ndarray, np.ndarray]:
         """(totals, answers), twice: the total that each of the item's answers leads to, and its chance."""
+        from scipy.ndimage import gaussian_filter1d
+
         if (key := (frozenset(before), item)) not in self._steps:
             points, weights, size = self.course.tally.points, self.course.weights, len(self.course.risks)
             totals = points[:, list(before)].sum(axis=1)

@@ -15,8 +15,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtrc
 
 from mcbpso_jax.survey.codebook.entry import Entry
@@ -201,6 +199,9 @@ def _merged(groups: np.ndarray | None, other: np.ndarray) -> np.ndarray:
     """The smallest groups that keep both kinds of group whole."""
     if groups is None:
         return other
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     one, size = np.unique(groups, return_inverse=True)[1], len(groups)
     links = coo_array((np.ones(size), (one, other + size)), shape=(2 * size, 2 * size))
     return np.unique(connected_components(links, directed=False)[1][one], return_inverse=True)[1]
