@@ -76,6 +76,11 @@ class Form(ABC):
         """Each subgroup that is scored in a way of its own, as a rule."""
         return {}
 
+    @property
+    def headings(self) -> set[str]:
+        """The columns and tick-box questions of a file that `predict` reads."""
+        return self.encoder.headings.union(rule_columns(self.where) if self.where is not None else ())
+
     @abstractmethod
     def scores_of(self, table: Table) -> Scores:
         """Its own columns for each row of a table. The first is `score`."""
@@ -94,7 +99,8 @@ class Form(ABC):
         the form is not for everyone, and `impossible`, which names the columns whose values could not be
         used.
         """
-        table = read_table(data, encoding, sheet, self.encoder.version)
+        wanted = self.headings if id_column is None else {*self.headings, id_column}
+        table = read_table(data, encoding, sheet, self.encoder.version, wanted)
         frame, notes, impossible = self.scores_of(table)
         if self.where is not None:
             frame["eligible"], more = _eligibility(self.where, table, impossible)

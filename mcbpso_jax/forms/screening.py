@@ -82,6 +82,10 @@ class ScreeningForm(Form):
     def group_rules(self) -> dict[str, Rule]:
         return self.within.rules if self.within else {}
 
+    @property
+    def headings(self) -> set[str]:
+        return super().headings | ({self.within.bands.column} if self.within else set())
+
     def score(self, rows: Survey | Answers) -> np.ndarray:
         """Scores of rows that have been read already. A row that stops early has the total of like risk."""
         if self.stopping:
@@ -109,7 +113,7 @@ class ScreeningForm(Form):
 
     def cut_offs(self, data: Data) -> np.ndarray:
         """Each row's threshold, which is its subgroup's if they have their own."""
-        table = read_table(data, version=self.encoder.version)
+        table = read_table(data, version=self.encoder.version, only=self.headings)
         if self.within is None:
             return np.full(len(table.frame), self.threshold)
         return self.within.of(self.within.bands.assign(table), self.threshold)

@@ -146,6 +146,11 @@ class Encoder(Convertible):
         """Every column that a file must have to be scored, with the item that reads it."""
         return {leaf.name: leaf for item in (*self.items, *self.gates) for leaf in item.leaves}
 
+    @property
+    def headings(self) -> set[str]:
+        """The names under which a file may hold the answers: each leaf's, and each tick-box's question's."""
+        return {*self.leaves, *(leaf.choice[0] for leaf in self.leaves.values() if leaf.choice)}
+
     @cached_property
     def possible(self) -> dict[str, Possible]:
         """The numbers that each numeric column of a file can hold."""
@@ -243,7 +248,7 @@ class Encoder(Convertible):
 
     def read(self, data: Data, encoding: str | None = None, sheet: str | int | None = None) -> Answers:
         """New people from any file or DataFrame, one per row. Only this encoder's columns are needed."""
-        table = read_table(data, encoding, sheet, self.version)
+        table = read_table(data, encoding, sheet, self.version, self.headings)
         responses, impossible, notes = new_answers.read_responses(self.leaves, table, self.possible)
         asked, unanswered = item_states(self.items, responses, len(table.frame))
         notes += shift_notes(self.leaves, self.columns, responses)

@@ -107,7 +107,7 @@ def read_responses(leaves: Mapping[str, Item], table: Table, possible: Mapping[s
     if absent := [name for name in leaves if name not in columns and name not in responses]:
         raise InputError(
             f"The table lacks {count(len(absent), 'column')} that the form needs: {listing(absent, 30)}. "
-            f"It has {listing(table.frame.columns)}.{table.names.hint}"
+            f"It has {listing(table.columns)}.{table.names.hint}"
         )
     if table.frame.empty:
         raise InputError("The table has column names but no rows.")

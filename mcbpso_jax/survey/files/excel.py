@@ -13,6 +13,7 @@ from mcbpso_jax.survey.cells import text_of
 from mcbpso_jax.survey.files.delimited import THOUSANDS
 from mcbpso_jax.survey.files.grid import HEAD, Grid, read_grid
 from mcbpso_jax.survey.files.limits import MAX_CELLS, check_size
+from mcbpso_jax.survey.files.lines import Lines
 from mcbpso_jax.survey.notes import Note, listing, quoted
 from mcbpso_jax.survey.platforms.base import Platform
 
@@ -92,10 +93,10 @@ def read(path: Path, sheet: str | int | None, known: Sequence[Platform] | None) 
     others = [other for other in shown if other != title] if sheet is None else []
     choice = f"Read the sheet {quoted(title)}. Use --sheet for another: {listing(others)}."
     try:
-        grid = read_grid([(number, row if any(row) else []) for number, row in lines], known)
+        grid = read_grid(Lines.of([(number, row if any(row) else []) for number, row in lines]), known)
     except InputError as error:
         raise InputError(f"{error} {choice}" if others else str(error)) from None
-    _check_pointed([(n, cell) for n, cell in pointed if grid.lines and n >= grid.lines[0]])
+    _check_pointed([(n, cell) for n, cell in pointed if len(grid.lines) and n >= grid.lines[0]])
     if others:
         grid.notes.append(Note("sheet", choice, warning=True))
     return grid

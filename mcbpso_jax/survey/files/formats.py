@@ -14,7 +14,9 @@ import pandas as pd
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey.codebook.entry import Codebook
 from mcbpso_jax.survey.files import arff, binary, delimited, excel
+from mcbpso_jax.survey.files.columns import GridColumns
 from mcbpso_jax.survey.files.limits import SAVE_LESS
+from mcbpso_jax.survey.files.lines import spelled
 from mcbpso_jax.survey.notes import Note, quoted
 from mcbpso_jax.survey.platforms.base import Platform
 
@@ -22,7 +24,7 @@ from mcbpso_jax.survey.platforms.base import Platform
 class FileContents(NamedTuple):
     """A file's cells, what it says about its columns, any repairs, and each row's line if it has lines."""
 
-    frame: pd.DataFrame
+    frame: pd.DataFrame | GridColumns
     codebook: Codebook
     notes: list[Note]
     lines: np.ndarray | None = None
@@ -76,8 +78,12 @@ def read_file(
     encoding: str | None,
     sheet: str | int | None,
     known: Sequence[Platform] | None,
+    whole: bool = True,
 ) -> FileContents:
-    """A file's contents. `known` are the platforms that may have written it, as for `read_grid`."""
+    """A file's contents. `known` are the platforms that may have written it, as for `read_grid`.
+
+    Unless `whole`, the columns of a text file or a worksheet are converted only as they are asked for.
+    """
     with _reading(source, encoding) as path:
         if workbook := WORKBOOKS.get(path.suffix.lower()):
             grid = workbook(path, sheet, known)
@@ -87,7 +93,8 @@ def read_file(
             return FileContents(*FORMATS[ending](path, encoding))
         else:
             grid = delimited.read(path, encoding, known)
-        return FileContents(delimited.typed_frame(grid), grid.codebook, grid.notes, np.array(grid.lines))
+        frame = GridColumns(grid)
+        return FileContents(frame[frame.columns] if whole else frame, grid.codebook, grid.notes, grid.lines)
 
 
 def read_texts(source: str | os.PathLike[str], encoding: str | None) -> pd.DataFrame:
@@ -97,4 +104,4 @@ def read_texts(source: str | os.PathLike[str], encoding: str | None) -> pd.DataF
         grid = (
             workbook(path, None, None) if workbook else delimited.read(path, encoding, None, decimals=False)
         )
-    return pd.DataFrame(grid.cells, columns=grid.names)
+    return pd.DataFrame(spelled(grid.texts, grid.codes), columns=grid.names)

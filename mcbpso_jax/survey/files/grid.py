@@ -11,27 +11,28 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.survey.cells import BLANK_MARKS, key, number_of, text_of
 from mcbpso_jax.survey.codebook.entry import Codebook
+from mcbpso_jax.survey.files.lines import Line, Lines, as_numpy, is_filled, spelled
 from mcbpso_jax.survey.names import ROW_NAMES
 from mcbpso_jax.survey.notes import Note, count, listing, quoted
 from mcbpso_jax.survey.platforms.base import Header, Platform
-
-# A line's number in the file, and its cells.
-type Line = tuple[int, Sequence[str]]
 
 HEAD = 60
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A table's cells as text, (rows, columns), with each row's line in the file."""
+    """A table's cells as `codes`, (rows, columns), for their `texts`, with each row's line in the file."""
 
     names: list[str]
-    cells: np.ndarray
-    lines: list[int]
+    codes: np.ndarray
+    texts: pa.Array
+    lines: np.ndarray
     codebook: Codebook
     notes: list[Note]
     comma_lists: bool
@@ -93,45 +94,46 @@ def _names(number: int, cells: Sequence[str], known: Sequence[Platform]) -> list
     return names
 
 
-def _body(lines: list[Line], width: int, header: int) -> tuple[list[Line], int]:
-    """The data rows, and how many empty ones were left out.
+def _body(lines: Lines, start: int, width: int, header: int) -> tuple[np.ndarray, np.ndarray, int]:
+    """The places of the data rows, which of them count as blank, and how many empty ones were left out.
 
     A row of bare separators stays: it may be a blank form, and scores must line up. Only a run of them
     below the data is taken for a spreadsheet's unused rows.
     """
-    end = next((i for i in range(len(lines), 0, -1) if _filled(lines[i - 1][1])), None)
-    if end is None:
-        return [(number, cells[:width]) for number, cells in lines if len(cells) >= width], 0
-    body: list[Line] = []
-    for line in lines[:end]:
-        number, cells = line
-        if len(cells) == width:
-            body.append(line)
-        elif not _filled(cells):
-            if width == 1 or len(cells) > width:
-                body.append((number, [""] * width))
-        elif len(cells) < width or _reach(cells) > width:
-            raise InputError(
-                f"Line {number} has {count(min(len(cells), max(_reach(cells), width)), 'field')}, but the "
-                f"header on line {header} has {width}. It starts {quoted(', '.join(cells[:8]))}. Remove "
-                "it if it is not data; put quotes round any answer that holds a separator."
-            )
-        else:
-            body.append((number, cells[:width]))
-    below: list[Line] = [(number, [""] * width) for number, cells in lines[end:] if len(cells) >= width]
-    return (body + below, 0) if len(below) == 1 else (body, len(below))
+    widths, reaches = lines.widths[start:], lines.reaches[start:]
+    filled, kept = reaches > 0, widths >= width
+    if not filled.any():
+        return start + np.flatnonzero(kept), filled[kept], 0
+    for place in np.flatnonzero(filled & (~kept | (reaches > width)))[:1]:
+        fields = min(widths[place], max(reaches[place], width))
+        raise InputError(
+            f"Line {lines.numbers[start + place]} has {count(fields, 'field')}, but the header on line "
+            f"{header} has {width}. It starts {quoted(', '.join(lines.cells(start + place)[:8]))}. Remove "
+            "it if it is not data; put quotes round any answer that holds a separator."
+        )
+    end, blank = np.flatnonzero(filled)[-1] + 1, ~filled & (widths != width)
+    below = int(kept[end:].sum())
+    kept[:end] |= width == 1
+    kept[end:] &= below == 1
+    blank[end:] = True
+    return start + np.flatnonzero(kept), blank[kept], 0 if below == 1 else below
 
 
-def _check_rows(names: list[str], cells: np.ndarray, lines: list[int]) -> None:
+def _check_rows(grid: Grid) -> None:
     """Refuse a second header, a row of units and a row of totals, which would be read as people."""
+    names, codes, texts, lines = grid.names, grid.codes, grid.texts, grid.lines
+
+    def holding(text: str, column: np.ndarray) -> np.ndarray:
+        return as_numpy(pc.equal(texts, text))[column]
+
     if len(names) > 1:
-        for row in np.flatnonzero(cells[:, -1] == names[-1]):
-            if [text_of(cell) for cell in cells[row, 1:]] == names[1:]:
+        for row in np.flatnonzero(holding(names[-1], codes[:, -1])):
+            if [text_of(cell) for cell in spelled(texts, codes[row, 1:])] == names[1:]:
                 raise InputError(f"Line {lines[row]} repeats the header. Remove it.")
-    if len(cells) < 4:
+    if len(codes) < 4:
         return
     first_words = []
-    for column in cells[:HEAD, :200].T:
+    for column in spelled(texts, codes[:HEAD, :200]).T:
         given = [cell for cell in column if cell.strip() and key(cell) not in BLANK_MARKS]
         if len(given) > 3 and given[0] == column[0] and all(map(_is_number, given[1:])):
             first_words.append(None if _is_number(given[0]) else given[0])
@@ -140,45 +142,51 @@ def _check_rows(names: list[str], cells: np.ndarray, lines: list[int]) -> None:
             f"Line {lines[0]} holds text such as {quoted(str(first_words[0]))} above columns of numbers, "
             "like a second header or a row of units. Keep one header row."
         )
-    for column in cells[:, :3].T:
-        total = re.fullmatch(r"(grand |sub)?totals?:?|sum:?", key(column[-1]))
-        if total and not (column[:-1] == column[-1]).any():
-            raise InputError(f"Line {lines[-1]} ({quoted(column[-1])}) is a row of totals. Remove it.")
+    for last, above in zip(spelled(texts, codes[-1, :3]), codes[:-1, :3].T, strict=True):
+        if re.fullmatch(r"(grand |sub)?totals?:?|sum:?", key(last)) and not holding(last, above).any():
+            raise InputError(f"Line {lines[-1]} ({quoted(last)}) is a row of totals. Remove it.")
 
 
-def read_grid(lines: list[Line], known: Sequence[Platform] | None) -> Grid:
+def read_grid(lines: Lines, known: Sequence[Platform] | None) -> Grid:
     """Find the header and the data among a file's lines.
 
     `known` are the platforms that may have written it. None is for a codebook or another list of items, which
     no platform exports and whose last row may well be called "total".
     """
-    place, more = _platform_header(lines, _header_place(lines), known or ())
-    (header, first), rest = lines[place], lines[place + 1 :]
+    head = lines.head(2 * HEAD)
+    place, more = _platform_header(head, _header_place(head), known or ())
+    (header, first), start = head[place], place + 1
     names = _names(header, (more and more.names) or first, known or ())
     notes = []
-    if above := [text_of(" ".join(cells)) for _, cells in lines[:place] if _filled(cells)]:
+    if above := [text_of(" ".join(cells)) for _, cells in head[:place] if _filled(cells)]:
         text = f"The header is on line {header}. What is above it ({quoted(above[0])}) was skipped."
         notes.append(Note("layout", text))
     if more:
-        rest = rest[more.rows :]
+        start += more.rows
         notes.append(more.note)
-    body, dropped = _body(rest, len(names), header)
-    numbers = [number for number, _ in body]
-    kept, last = set(numbers), max(numbers, default=0)
-    if gaps := [number for number, _ in rest if number not in kept and number < last]:
+    places, blank, dropped = _body(lines, start, len(names), header)
+    skipped = np.ones(places.max(initial=0), bool)
+    skipped[:start] = skipped[places[:-1]] = False
+    if gaps := lines.numbers[np.flatnonzero(skipped)].tolist():
         text = f"Skipped {count(len(gaps), 'empty line')} between rows: {listing(gaps)}."
         notes.append(Note("layout", text))
     if dropped:
         notes.append(Note("layout", f"Skipped {count(dropped, 'empty row')} below the table."))
-    cells = np.array([row for _, row in body], dtype=object).reshape(len(body), len(names))
+    texts = pa.concat_arrays([lines.texts, pa.array([""], lines.texts.type)])
+    # A blank row may have too few cells, so any other line is taken in its place, and cleared.
+    codes = lines.block(np.where(blank, lines.widths.argmax(), places), len(names))
+    if blank.any():
+        codes = np.where(blank[:, None], len(texts) - 1, codes)
     for i, name in enumerate(names):
-        if not name and _filled(list(cells[:, i])):
+        if not name and is_filled(texts.take(codes[:, i])).any():
             raise InputError(
                 f"Column {i + 1} has values but no name on line {header}. "
                 "The table needs one header row that names every column."
             )
     if not all(names):
-        cells, names = cells[:, [bool(name) for name in names]], [name for name in names if name]
+        codes, names = codes[:, [bool(name) for name in names]], [name for name in names if name]
+    codebook, comma_lists = (more.codebook, more.comma_lists) if more else ({}, False)
+    grid = Grid(names, codes, texts, lines.numbers[places], codebook, notes, comma_lists)
     if known is not None:
-        _check_rows(names, cells, numbers)
-    return Grid(names, cells, numbers, more.codebook if more else {}, notes, bool(more and more.comma_lists))
+        _check_rows(grid)
+    return grid

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,15 @@ from mcbpso_jax.survey.notes import Note
 type Rows = Sequence[Sequence[str]]
 
 OWN = Entry(type="metadata")
+
+
+class Columns(Protocol):
+    """A table's columns by name, as a DataFrame has them. Each may be read only when it is asked for."""
+
+    @property
+    def columns(self) -> Sequence[str]: ...
+    def __contains__(self, name: object) -> bool: ...
+    def __getitem__(self, name: str) -> pd.Series: ...
 
 
 class Header(NamedTuple):
@@ -44,7 +53,7 @@ class Platform:
         """What the names alone say, in any format: the platform's own columns, and the parts of one item."""
         return {}
 
-    def questions(self, frame: pd.DataFrame, codebook: Codebook) -> Codebook:
+    def questions(self, frame: Columns, codebook: Codebook) -> Codebook:
         """What takes the cells or the labels to tell, such as the tick-boxes of one question."""
         return {}
 
@@ -83,7 +92,7 @@ def answers_in(column: pd.Series) -> list[str]:
 
 
 def tick_boxes(
-    frame: pd.DataFrame, question: str, options: Mapping[str, str], unticked: Collection[str] = ()
+    frame: Columns, question: str, options: Mapping[str, str], unticked: Collection[str] = ()
 ) -> Codebook:
     """Entries that make columns the tick-boxes of one question, if none holds more than one kind of mark.
 
@@ -103,6 +112,6 @@ def tick_boxes(
     }
 
 
-def write_ins(frame: pd.DataFrame, columns: Iterable[str]) -> Codebook:
+def write_ins(frame: Columns, columns: Iterable[str]) -> Codebook:
     """Entries that set aside those of the boxes for "other, please specify" that hold words."""
     return {name: Entry(type="text") for name in columns if Cells.of(frame[name]).used_words}

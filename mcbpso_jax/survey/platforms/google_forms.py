@@ -8,10 +8,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-import pandas as pd
-
 from mcbpso_jax.survey.codebook.entry import Codebook
-from mcbpso_jax.survey.platforms.base import OWN, Platform, answers_in, numbered, squeezed
+from mcbpso_jax.survey.platforms.base import OWN, Columns, Platform, answers_in, numbered, squeezed
 
 # The first column's heading, in the languages that most forms are made in.
 _TIMESTAMP = (
@@ -37,7 +35,7 @@ class GoogleForms(Platform):
         own = dict.fromkeys((columns[0], *filter(_MARKING.fullmatch, columns)), OWN)
         return own | {name: replace(OWN, person=True) for name in columns if squeezed(name) in _ACCOUNT}
 
-    def questions(self, frame: pd.DataFrame, codebook: Codebook) -> Codebook:
+    def questions(self, frame: Columns, codebook: Codebook) -> Codebook:
         """A quiz's total, such as 7 / 10, is among the first columns under a heading in any language."""
         first = frame.columns[:4] if _is_export(list(frame.columns)) else ()
         answers = {name: answers_in(frame[name]) for name in first[1:]}

@@ -9,11 +9,9 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-import pandas as pd
-
 from mcbpso_jax.survey.cells import key
 from mcbpso_jax.survey.codebook.entry import LIST, Codebook, Entry
-from mcbpso_jax.survey.platforms.base import OWN, Platform, answers_in, numbered, tick_boxes
+from mcbpso_jax.survey.platforms.base import OWN, Columns, Platform, answers_in, numbered, tick_boxes
 
 # SPSS puts @ before a leading underscore, and R puts X.
 _TELLING = re.compile(
@@ -36,7 +34,7 @@ def _is_export(columns: Sequence[str]) -> bool:
     return any(map(_TELLING.fullmatch, columns))
 
 
-def _summary(name: str, frame: pd.DataFrame) -> str | None:
+def _summary(name: str, frame: Columns) -> str | None:
     """The column that lists the choices of which `name` is one. A choice's words may hold a slash too."""
     for joint in reversed(list(re.finditer(r"[/_.]", name))):
         question, option = name[: joint.start()], name[joint.end() :]
@@ -48,7 +46,7 @@ def _summary(name: str, frame: pd.DataFrame) -> str | None:
     return None
 
 
-def _choices(frame: pd.DataFrame, asked: Sequence[str]) -> dict[str, dict[str, str]]:
+def _choices(frame: Columns, asked: Sequence[str]) -> dict[str, dict[str, str]]:
     """Per question, its tick-boxes' columns and choices."""
     boxes = [name for name in asked if set(map(key, answers_in(frame[name]))) <= {*_UNTICKED, *_TICKED}]
     questions = {name: question for name in boxes if (question := _summary(name, frame))}
@@ -74,7 +72,7 @@ class Kobo(Platform):
         central = [names["status"]] if {"submitterid", "status"} <= set(names) else []
         return dict.fromkeys((*own, *central), OWN)
 
-    def questions(self, frame: pd.DataFrame, codebook: Codebook) -> Codebook:
+    def questions(self, frame: Columns, codebook: Codebook) -> Codebook:
         if not _is_export(list(frame.columns)):
             return {}
         asked = [name for name in frame.columns if not _OWN.fullmatch(name)]

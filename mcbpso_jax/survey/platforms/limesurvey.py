@@ -9,13 +9,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-import pandas as pd
-
 from mcbpso_jax.survey.cells import key, text_of
 from mcbpso_jax.survey.codebook.entry import Codebook, Entry
 from mcbpso_jax.survey.notes import Note
 from mcbpso_jax.survey.platforms.base import (
     OWN,
+    Columns,
     Header,
     Platform,
     Rows,
@@ -61,7 +60,7 @@ def _is_export(columns: Sequence[str]) -> bool:
     return len({"submitdate", "lastpage", "startlanguage", "seed"} & set(map(_code, columns[:12]))) > 1
 
 
-def _boxes(frame: pd.DataFrame, question: str, options: dict[str, str], codebook: Codebook) -> Codebook:
+def _boxes(frame: Columns, question: str, options: dict[str, str], codebook: Codebook) -> Codebook:
     """The columns as one question, by their answers. An array of yes, no and uncertain has other answers."""
     labels = {name: codebook.get(name, Entry()).value_labels or {} for name in options}
     held = {key(labels[n].get(answer, answer)) for n in options for answer in answers_in(frame[n])} - {"n/a"}
@@ -102,7 +101,7 @@ class LimeSurvey(Platform):
         # One access code may be used for several responses.
         return {name: replace(OWN, person=codes[name] == "token") for name in own}
 
-    def questions(self, frame: pd.DataFrame, codebook: Codebook) -> Codebook:
+    def questions(self, frame: Columns, codebook: Codebook) -> Codebook:
         if not _is_export(list(frame.columns)):
             return {}
         found = write_ins(frame, filter(_WRITE_IN.fullmatch, frame.columns))

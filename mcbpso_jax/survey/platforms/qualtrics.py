@@ -9,13 +9,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-import pandas as pd
-
 from mcbpso_jax.survey.cells import text_of
 from mcbpso_jax.survey.codebook.entry import Codebook, Entry
 from mcbpso_jax.survey.notes import Note
 from mcbpso_jax.survey.platforms.base import (
     OWN,
+    Columns,
     Header,
     Platform,
     Rows,
@@ -127,7 +126,7 @@ class Qualtrics(Platform):
     def entries(self, columns: Sequence[str]) -> Codebook:
         return _own(columns) if _is_export(columns) else {}
 
-    def questions(self, frame: pd.DataFrame, codebook: Codebook) -> Codebook:
+    def questions(self, frame: Columns, codebook: Codebook) -> Codebook:
         columns = list(frame.columns)
         if not (_is_export(columns) or any(entry.separator == "," for entry in codebook.values())):
             return {}
@@ -148,7 +147,7 @@ class Qualtrics(Platform):
         return {names[name]: marks for name, marks in _NOT_PEOPLE.items() if name in names}
 
 
-def _boxes(frame: pd.DataFrame, question: str, options: dict[str, str], entries: Codebook) -> Codebook:
+def _boxes(frame: Columns, question: str, options: dict[str, str], entries: Codebook) -> Codebook:
     """Without import ids, columns of 0 and 1 may be the rows of a grid, so only a blank is then unticked."""
     stated = all(entries[name].option for name in options)
     boxes = tick_boxes(frame, question, options, ("0", _UNANSWERED) if stated else (_UNANSWERED,))

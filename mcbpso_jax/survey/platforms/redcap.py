@@ -18,7 +18,7 @@ from mcbpso_jax.survey.codebook.entry import Codebook, Entry
 from mcbpso_jax.survey.expressions import Clause, Junction, Rule, checkbox_column, parse_rule
 from mcbpso_jax.survey.names import ROW_NAMES, Names
 from mcbpso_jax.survey.notes import Note, listing
-from mcbpso_jax.survey.platforms.base import OWN, Platform, Rows, numbered, tick_boxes
+from mcbpso_jax.survey.platforms.base import OWN, Columns, Platform, Rows, numbered, tick_boxes
 
 # How each heading starts in a downloaded dictionary, and in one from the API.
 _HEADINGS = {
@@ -184,7 +184,7 @@ class Redcap(Platform):
                 entries |= dict.fromkeys(filter(own.fullmatch, columns), OWN) | _record(columns)
         return entries
 
-    def questions(self, frame: pd.DataFrame, codebook: Codebook) -> Codebook:
+    def questions(self, frame: Columns, codebook: Codebook) -> Codebook:
         """A label export writes Checked and Unchecked, or on request the choice's words and a blank."""
         choices: dict[str, dict[str, str]] = {}
         for name in frame.columns:

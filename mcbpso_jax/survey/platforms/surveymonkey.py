@@ -16,6 +16,7 @@ from mcbpso_jax.survey.codebook.entry import Codebook, Entry
 from mcbpso_jax.survey.notes import Note
 from mcbpso_jax.survey.platforms.base import (
     OWN,
+    Columns,
     Header,
     Platform,
     Rows,
@@ -76,7 +77,7 @@ class SurveyMonkey(Platform):
     def entries(self, columns: Sequence[str]) -> Codebook:
         return _own(columns) if _is_export(columns) else {}
 
-    def questions(self, frame: pd.DataFrame, codebook: Codebook) -> Codebook:
+    def questions(self, frame: Columns, codebook: Codebook) -> Codebook:
         parts = {n: e.option for n, e in codebook.items() if e.option and n.endswith(f" - {e.option}")}
         if not (parts or _is_export(list(frame.columns))):
             return {}
@@ -92,7 +93,7 @@ class SurveyMonkey(Platform):
                 option = parts[name] if whole_mark else last
                 choices[name.removesuffix(f" - {option}")][name] = option
         for question, options in choices.items():
-            if len(options) > 1 and question not in frame and frame[list(options)].isna().any(axis=None):
+            if len(options) > 1 and question not in frame and any(frame[n].isna().any() for n in options):
                 for name, box in tick_boxes(frame, question, options).items():
                     found[name] = replace(box, label=box.option if name in parts else None)
         return found
