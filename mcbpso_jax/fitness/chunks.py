@@ -17,9 +17,9 @@ from jax import lax
 from jaxtyping import Array, Bool, Int
 
 from mcbpso_jax.hardware.programs import MEMORY_SHARE, accelerator_bytes
-from mcbpso_jax.hardware.shaping import first_true, on_accelerator
+from mcbpso_jax.hardware.shaping import batch_max, first_true, on_accelerator, side_by_side
 
-# A batch is small if its subsets times their greatest width come to at most this.
+# A batch is small if its subsets, over all searches, times their greatest width come to at most this.
 SMALL_BATCH_COLUMNS = 2**14
 
 _chunk = jax.make_user_context(None)
@@ -73,20 +73,42 @@ class ItemColumns:
         return jnp.where(live, chosen, 0), live
 
 
+def _one_at_a_time() -> bool:
+    return _chunk.value == 1 or (_chunk.value is None and not on_accelerator())
+
+
+def _narrowest(widths: Sequence[int], count: Array) -> Array:
+    return jnp.sum(count > np.array(widths[:-1], np.int32))
+
+
 def at_narrowest(widths: Sequence[int], count: Array, function: Callable[..., Any], *operands: Any) -> Any:
-    """`function(width, *operands)` at the first of the widths that holds `count` columns."""
-    branch = jnp.sum(count > np.array(widths[:-1], np.int32))
-    return lax.switch(branch, [partial(function, width) for width in widths], *operands)
+    """`function(width, *operands)` at the first of the widths that holds `count` columns.
+
+    Under `vmap` each element keeps its own width, and a width that none needs is not run.
+    """
+    branch, arms = _narrowest(widths, count), [partial(function, width) for width in widths]
+    if len(arms) == 1 or (_one_at_a_time() and not on_accelerator()):
+        return lax.switch(branch, arms, *operands)
+
+    def fill(number: int, result: Any) -> Any:
+        return jax.tree.map(partial(jnp.where, branch == number), arms[number](*operands), result)
+
+    result = jax.tree.map(jnp.zeros_like, jax.eval_shape(arms[0], *operands))
+    for number in range(len(arms)):
+        result = lax.cond(batch_max(branch == number), partial(fill, number), lambda same: same, result)
+    return result
 
 
 def at_common_width(columns: ItemColumns, masks: Array, function: Callable[[int, Array], Any]) -> Any:
-    """`function(width, masks)` at a width that holds them all.
+    """`function(width, masks)` at a width that holds them all, and under `vmap` the other elements' too.
 
     To choose a branch, an accelerator must wait for the host. A small batch takes the widest instead.
     """
-    if on_accelerator() and len(masks) * columns.widths[-1] <= SMALL_BATCH_COLUMNS:
-        return function(columns.widths[-1], masks)
-    return at_narrowest(columns.widths, columns.flags(masks).sum(1).max(), function, masks)
+    widths = columns.widths
+    if on_accelerator() and side_by_side.value * len(masks) * widths[-1] <= SMALL_BATCH_COLUMNS:
+        return function(widths[-1], masks)
+    branch = batch_max(_narrowest(widths, columns.flags(masks).sum(1).max()))
+    return lax.switch(branch, [partial(function, width) for width in widths], masks)
 
 
 def map_subsets(
@@ -109,7 +131,7 @@ def map_subsets(
     def one(widths: tuple[int, ...], mask: Array) -> Any:
         return kernel(widths, *columns.gather(mask, widths[-1]))
 
-    if _chunk.value == 1 or (_chunk.value is None and not on_accelerator()):
+    if _one_at_a_time():
         return _in_turn(jax.jit(partial(one, columns.widths)), masks, wanted)
 
     def together(widths: tuple[int, ...], masks: Array) -> Any:

@@ -12,12 +12,14 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jax.custom_batching import sequential_vmap
+from jax.custom_batching import custom_vmap, sequential_vmap
 from jaxtyping import Array, ArrayLike, Bool, Int
 
 # `with shaped_for("cpu")` or `with shaped_for("accelerator")` settles the shape, whatever the device. It is
 # part of the key of JAX's caches, so a function traced in one shape is never reused for the other.
 shaped_for = jax.make_user_context(None)
+# How many copies of the code being traced `each` runs at once.
+side_by_side = jax.make_user_context(1)
 
 
 def on_accelerator() -> bool:
@@ -49,10 +51,28 @@ def in_either_shape(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def each(function: Callable[[Any], Any], blocks: Any) -> Any:
     """`function` of each block along the first axis: in turn on a CPU, and all at once on an accelerator."""
-    if len(jax.tree.leaves(blocks)[0]) == 1:
+    count = len(jax.tree.leaves(blocks)[0])
+    if count == 1:
         result = function(jax.tree.map(lambda leaf: leaf[0], blocks))
         return jax.tree.map(lambda leaf: leaf[None], result)
-    return jax.vmap(function)(blocks) if on_accelerator() else lax.map(function, blocks)
+    if not on_accelerator():
+        return lax.map(function, blocks)
+    with side_by_side(side_by_side.value * count):
+        return jax.vmap(function)(blocks)
+
+
+@custom_vmap
+def batch_max(value: Array) -> Array:
+    """The value itself; under `vmap`, its greatest over every mapped axis, which is then not mapped.
+
+    A branch on a mapped value runs every arm. A branch on this runs one.
+    """
+    return value
+
+
+@batch_max.def_vmap
+def _over_the_batch(size: int, mapped: list[bool], value: Array) -> tuple[Array, bool]:
+    return batch_max(value.max(0) if mapped[0] else value), False
 
 
 def first_true(flags: Bool[Array, " n"], size: int) -> Int[Array, " size"]:

@@ -8,7 +8,7 @@ import pytest
 from mcbpso_jax.fitness import chunks
 from mcbpso_jax.fitness.chunks import ItemColumns, at_narrowest, map_subsets, padded, use_chunk_size
 from mcbpso_jax.fitness.scoring import in_batches
-from mcbpso_jax.hardware.shaping import shaped_for
+from mcbpso_jax.hardware.shaping import each, shaped_for
 
 COLUMN_ITEM = np.repeat(np.arange(20), np.arange(20) % 4)
 VALUES = np.random.default_rng(0).integers(1000, size=32)
@@ -47,6 +47,58 @@ def test_an_accelerator_narrows_only_a_large_batch():
     with shaped_for("accelerator"):
         assert set(described(masks)) == {4}
         assert set(described(masks[:30])) == {32}
+
+
+def widths_run(mapping, lanes, own_width=False):
+    """The widths that the kernel really ran at, and the one that each subset's result is from."""
+    columns, ran = ItemColumns(COLUMN_ITEM).holding(30, (4, 16)), set()
+
+    def at(width):
+        jax.debug.callback(lambda: ran.add(width))
+        return jnp.int32(width)
+
+    def score(masks):
+        def kernel(widths, chosen, live):
+            return at_narrowest(widths, live.sum(), at)
+
+        return map_subsets(kernel, columns, masks, jnp.ones(len(masks), bool), lambda width: 1, own_width)
+
+    with shaped_for("accelerator"):
+        found = np.asarray(jax.jit(lambda lanes: mapping(score, lanes))(lanes))
+    jax.effects_barrier()
+    return ran, found
+
+
+def mapped(function, lanes):
+    return jax.vmap(function)(lanes)
+
+
+def mapped_twice(function, lanes):
+    return jax.vmap(jax.vmap(function))(lanes[None])[0]
+
+
+@pytest.mark.parametrize("mapping", [each, mapped, mapped_twice])
+def test_searches_side_by_side_run_one_width_between_them(mapping):
+    lanes = np.tile(np.arange(20) == 3, (2, 600, 1))
+    assert widths_run(mapping, lanes)[0] == {4}
+    lanes[1, 0, 7] = True
+    ran, found = widths_run(mapping, lanes)
+    assert ran == {16} and (found == 16).all()
+
+
+def test_a_batch_is_small_only_if_it_is_so_over_all_searches():
+    lanes = np.tile(np.arange(20) == 3, (20, 30, 1))
+    assert widths_run(each, lanes[:2])[0] == {30}
+    assert widths_run(each, lanes)[0] == {4}
+
+
+@pytest.mark.parametrize("chunk", [None, 1])
+def test_subsets_that_keep_their_own_widths_run_no_other(chunk):
+    lanes = np.tile(np.arange(20) == 3, (2, 3, 1))
+    lanes[1, 0] = True
+    with use_chunk_size(chunk):
+        ran, found = widths_run(each, lanes, own_width=True)
+    assert ran == {4, 30} and found.tolist() == [[4, 4, 4], [30, 4, 4]]
 
 
 @pytest.mark.parametrize(("gib", "expected"), [(256, []), (32, [4]), (1, [128])])
