@@ -22,7 +22,7 @@ def start(devices: int | None = None) -> Path | None:
     import jax
     from joblib import cpu_count
 
-    from mcbpso_jax.fitness.devices import start_distributed
+    from mcbpso_jax.hardware.launch import start_distributed
 
     if devices is not None and not 1 <= devices <= _MOST_CPU_DEVICES:
         raise InputError(f"--devices must be from 1 to {_MOST_CPU_DEVICES}, not {devices}.")

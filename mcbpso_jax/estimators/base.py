@@ -14,6 +14,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from mcbpso_jax.fitness.objectives import objective_name
+from mcbpso_jax.hardware.cards import share_memory_among_workers
 from mcbpso_jax.options import TEXT, Option, documented
 from mcbpso_jax.outcomes import Outcome
 from mcbpso_jax.outcomes.settings import StudySettings
@@ -68,6 +69,8 @@ class StudyEstimator(SelectorMixin, BaseEstimator):
         return self.support_
 
     def _frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
+        # Fitting and scoring both begin here, and either may be a worker's first use of JAX.
+        share_memory_among_workers()
         frame = as_frame(X, self)
         validate_data(
             self, X if isinstance(X, pd.DataFrame) else frame.to_numpy(), reset=reset, skip_check_array=True

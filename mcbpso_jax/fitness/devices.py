@@ -1,6 +1,5 @@
 """Which devices score subsets, on one machine or several."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -11,7 +10,8 @@ import numpy as np
 from jax.sharding import Mesh
 
 from mcbpso_jax.errors import InputError
-from mcbpso_jax.hardware.processes import refuse_forked
+from mcbpso_jax.hardware.launch import start_distributed as start_distributed
+from mcbpso_jax.hardware.processes import ready_process
 
 AXIS = "subsets"
 
@@ -21,7 +21,7 @@ _count: ContextVar[int | None] = ContextVar("devices", default=None)
 @contextmanager
 def use_devices(count: int | None) -> Iterator[None]:
     """Score subsets on `count` devices of each process inside this block. None, the default, means all."""
-    refuse_forked()
+    ready_process()
     found = jax.local_device_count()
     if count is not None and not 1 <= count <= found:
         raise InputError(f"Cannot use {count} devices: JAX finds {found} ({jax.default_backend()}).")
@@ -53,35 +53,3 @@ def describe() -> str:
 def is_first_process() -> bool:
     """Whether this is the process that prints and writes. All processes compute the same result."""
     return jax.process_index() == 0
-
-
-def start_distributed() -> None:
-    """Join the other processes of this run, if the environment names any. Call it before JAX computes.
-
-    `MCBPSO_COORDINATOR` (host:port of process 0), `MCBPSO_PROCESSES` and `MCBPSO_PROCESS` (this one's
-    number, from 0) describe a run by hand. `MCBPSO_COORDINATOR=slurm` takes all three from `srun`. Slurm
-    is never assumed, since the tasks of one job may as well be separate studies.
-    """
-    address = os.environ.get("MCBPSO_COORDINATOR")
-    if not address or jax.distributed.is_initialized():
-        return
-    if address == "slurm":
-        if "SLURM_STEP_NODELIST" not in os.environ:
-            raise InputError("MCBPSO_COORDINATOR=slurm needs a command that srun started.")
-        jax.distributed.initialize(cluster_detection_method="slurm")
-        return
-    total, rank = (os.environ.get(name, "") for name in ("MCBPSO_PROCESSES", "MCBPSO_PROCESS"))
-    if not (total.isdecimal() and rank.isdecimal() and int(rank) < int(total)):
-        raise InputError(
-            "MCBPSO_COORDINATOR needs MCBPSO_PROCESSES, the number of processes, and MCBPSO_PROCESS, "
-            f"this one's number from 0. They are {total!r} and {rank!r}."
-        )
-    if not address.rpartition(":")[2].isdecimal():
-        raise InputError(f"MCBPSO_COORDINATOR must be host:port or slurm, not {address!r}.")
-    jax.distributed.initialize(
-        address,
-        int(total),
-        int(rank),
-        coordinator_bind_address=address,
-        cluster_detection_method="deactivate",
-    )

@@ -9,6 +9,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from mcbpso_jax.errors import InputError
+from mcbpso_jax.hardware.cards import share_memory_among_workers
 
 _forked_after_start = False
 
@@ -29,8 +30,12 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_note_fork)
 
 
-def refuse_forked() -> None:
-    """Stop a process that was forked after JAX had started. It has lost JAX's threads, and would hang."""
+def ready_process() -> None:
+    """Call this before anything that may start JAX.
+
+    It stops a process that was forked after JAX had started, which has lost JAX's threads and would hang.
+    """
+    share_memory_among_workers()
     if _forked_after_start:
         raise InputError(
             "This process was forked after JAX had started, and JAX cannot run in it. Use joblib's default "
@@ -40,7 +45,7 @@ def refuse_forked() -> None:
 
 def replicate[T](data: T, mesh: Mesh | None) -> T:
     """A copy of a pytree of arrays on every device of the mesh; without one, on the default device."""
-    refuse_forked()
+    ready_process()
     if mesh is None:
         with jax.enable_x64(False):
             return jax.device_put(data)

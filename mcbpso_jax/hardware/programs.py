@@ -11,7 +11,7 @@ import jax
 from jax.extend.core import get_opaque_trace_state
 
 from mcbpso_jax.hardware import traces
-from mcbpso_jax.hardware.processes import refuse_forked
+from mcbpso_jax.hardware.processes import ready_process
 from mcbpso_jax.hardware.shaping import in_either_shape, on_accelerator, shaped_for
 
 CPU_OPTIONS = {
@@ -98,7 +98,7 @@ def call(
         donate: let the program write over the first argument.
         keep: it takes long to trace, so keep it on disk where `keep_traces` asks for that.
     """
-    refuse_forked()
+    ready_process()
     with jax.enable_x64(False):
         if is_tracing():
             return in_either_shape(_jitted(function, None, False, False), *arguments)
@@ -124,6 +124,7 @@ def accelerator_bytes() -> int:
 
 def device_bytes() -> int:
     """The memory of the device that a search would run on. A CPU has the machine's."""
+    ready_process()
     if jax.default_backend() != "cpu" or not hasattr(os, "sysconf"):
         return accelerator_bytes()
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
