@@ -4,7 +4,8 @@ Each step runs in a process of its own with a time limit. A step that fails or r
 while the others go on, and the page is written after every step. The exit status is 1 if any failed, or if
 the results disagree. Without the children's table, a simulated one of the same shape is used.
 
-With --compile-only it needs no card, and prints what the programs would launch on an H100.
+With --compile-only it needs no card, and prints what each program of a `guided` and a `paper` study would
+launch on an H100. It runs both studies on the CPU to find those programs.
 """
 
 import argparse
@@ -50,35 +51,21 @@ def table(rows=ROWS):
     return survey_from_arrays(pd.DataFrame(codes).add_prefix("q"), y)
 
 
-def compile_step(what, method, rows):
-    import jax
+def compile_study(method, rows):
+    """A row of counts for each program of a study with this method's defaults."""
+    from benchmarks import gpu_programs, h100
+    from mcbpso_jax import Settings
 
-    from benchmarks import h100
-    from mcbpso_jax import swarm
-
-    fitness = tables.fitness(table(rows), method=method, max_items=16)
-    if what == "fitness":
-        masks = np.zeros((2048, len(fitness.limits.allowed)), bool)
-        return h100.describe(lambda fitness, masks: fitness(masks), fitness, masks)
-    options = ("paper", 30, 50) if method == "paper" else ("balanced", 64, 30)
-    return h100.describe(lambda key, f: swarm.run(key, f, f.limits, *options), jax.random.key(0), fitness)
+    found = gpu_programs.of_study(table(rows), Settings(method=method))
+    return [[program.name, *h100.describe(program)] for program in found]
 
 
-def compile_only():
+def compile_only(rows):
     if not any(importlib.util.find_spec(f"jax_cuda{version}_plugin") for version in (12, 13)):
         sys.exit("Compiling for a GPU needs its compiler, but no card: pip install '.[cuda]'")
-    programs = {
-        f"`paper` fitness, 2,048 masks, {ROWS} rows": ("fitness", "paper", ROWS),
-        f"`paper` fitness, 2,048 masks, {LONG_ROWS:,} rows": ("fitness", "paper", LONG_ROWS),
-        f"`guided` fitness, 2,048 masks, {ROWS} rows": ("fitness", "guided", ROWS),
-        "`swarm.run`, `paper`, a block of 10 rounds": ("run", "paper", ROWS),
-        "`swarm.run`, `guided`, a block of 10 rounds": ("run", "guided", ROWS),
-    }
-    rows = [
-        [name, *call_measured("benchmarks.gpu", "compile_step", *arguments, env=NO_CARD)[0]]
-        for name, arguments in programs.items()
-    ]
-    print_table(["Compiled for an H100", "Launches", "Branches", "Open loops", "Host callbacks", "GB"], rows)
+    for method in ("guided", "paper"):
+        counts = call_measured("benchmarks.gpu", "compile_study", method, rows, env=NO_CARD)[0]
+        print_table([f"`{method}`, {rows:,} rows", "Launches", "Waits", "Host callbacks", "GB"], counts)
 
 
 def objectives():
@@ -237,9 +224,10 @@ def main():
     parser.add_argument("--out", type=Path, default=os.environ.get("OUT", "docs/benchmarks"), help="a folder")
     parser.add_argument("--quick", action="store_true", help="a small run, which also works on a CPU")
     parser.add_argument("--compile-only", action="store_true", help="counts for an H100, with no card")
+    parser.add_argument("--rows", type=int, default=ROWS, help="of the table, with --compile-only")
     options = parser.parse_args()
     if options.compile_only:
-        return compile_only()
+        return compile_only(options.rows)
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()!r}")
 

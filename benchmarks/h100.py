@@ -9,8 +9,6 @@ from collections import Counter
 import jax
 from jax.experimental import topologies
 
-from mcbpso_jax.hardware.programs import compiler_options
-
 # NVIDIA's figures for the 80 GB SXM card, in the fields of XLA's description of a device.
 DEVICE = {
     "cuda_compute_capability": "{ major: 9 }",
@@ -35,17 +33,15 @@ DEVICE = {
 LAUNCHED = ("fusion", "custom-call", "copy", "sort")
 
 
-def compiled(function, *arguments):
-    """`function` compiled for the card, with the options that the package itself uses."""
+def compiled(program):
+    """A `gpu_programs.Program` compiled for the card."""
     fields = " ".join(f"{name}: {value}" for name, value in DEVICE.items())
     target = (
         f'gpu_device_info {{ {fields} }} platform_name: "CUDA" dnn_version_info {{ major: 9 minor: 10 }} '
         'device_description_str: "NVIDIA H100 80GB HBM3"'
     )
     card = topologies.get_topology_desc("h100", "cuda", target_config=target, topology="1x1x1").devices[0]
-    there = jax.sharding.SingleDeviceSharding(card)
-    shapes = jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype, sharding=there), arguments)
-    return jax.jit(function, compiler_options=compiler_options("gpu", lean=False)).lower(*shapes).compile()
+    return program.traced(jax.sharding.SingleDeviceSharding(card)).lower().compile()
 
 
 def tally(text):
@@ -82,11 +78,11 @@ def tally(text):
     return of(entry)
 
 
-def describe(function, *arguments):
-    """Launches, branches, open loops, callbacks to the host, and GB of memory."""
-    program = compiled(function, *arguments)
-    text, memory = program.as_text(), program.memory_analysis()
+def describe(program):
+    """Launches, waits for the host, callbacks to it, and GB of memory."""
+    built = compiled(program)
+    text, memory = built.as_text(), built.memory_analysis()
     counts = tally(text)
     held = memory.temp_size_in_bytes + memory.argument_size_in_bytes + memory.output_size_in_bytes
     callbacks = len(re.findall(r'custom_call_target="[^"]*callback', text))
-    return [counts["launches"], counts["branches"], counts["open loops"], callbacks, held / 1e9]
+    return [counts["launches"], counts["branches"] + counts["open loops"], callbacks, held / 1e9]
