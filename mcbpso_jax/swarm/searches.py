@@ -66,11 +66,13 @@ def run(
     fitness = JaxFitness.of(fitness, jax.ShapeDtypeStruct((n_particles, limits.allowed.shape[-1]), bool))
     plan = driver.make_plan(fitness, limits, get_optimizer(optimizer), budget, n_iterations)
     found = call(_run, key_words(key), plan, fitness, lean=fitness.lean)
-    # The program has room for more iterations, so that other budgets share it.
-    whole = found.history
-    return replace(
-        found, history=replace(whole, counts=whole.counts[:n_iterations], best=whole.best[:n_iterations])
-    )
+    counts, best = (_first_rows(rows, n_iterations) for rows in (found.history.counts, found.history.best))
+    return replace(found, history=replace(found.history, counts=counts, best=best))
+
+
+def _first_rows(rows: jax.Array, count: int) -> jax.Array:
+    """The program has spare rows, so that budgets share it. Cutting them on the host compiles nothing."""
+    return rows[:count] if isinstance(rows, jax.core.Tracer) else jax.device_put(np.asarray(rows)[:count])
 
 
 def _run(key: PRNGKeyArray, plan: SearchPlan, fitness: Fitness) -> Search:
