@@ -38,7 +38,8 @@ class GridColumns:
         codes = self._grid.codes.T[[self._places[name] for name in names]]
         used = np.zeros(len(self._grid.texts), bool)
         used[codes] = True
-        texts, place = pc.utf8_trim_whitespace(self._grid.texts.filter(used)), np.cumsum(used) - 1
+        texts = pc.utf8_trim_whitespace(self._grid.texts.filter(used))
+        place = np.cumsum(used, dtype=np.int32) - 1
         texts = pc.if_else(pc.equal(texts, ""), None, texts)
         plain = pc.match_substring_regex(texts, _PLAIN_NUMBER).fill_null(True)
         numbers, is_plain = as_numpy(pc.if_else(plain, texts, None).cast(pa.float64())), as_numpy(plain)

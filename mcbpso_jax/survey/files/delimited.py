@@ -8,7 +8,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -107,20 +107,32 @@ def _lines(path: Path, encoding: str | None, start: int, separator: str) -> Line
                 deque(file, maxlen=0)
 
 
-def _check_length(
-    blocks: Iterator[str], start: int, separator: str, known: Sequence[Platform] | None
-) -> None:
-    """Refuse a table that is past the limits, going by its first lines and a count of the rest."""
-    first = next(blocks)
+def _may_be_long(blocks: Iterable[str], columns: int) -> bool:
+    """Whether a file has enough line ends to be past the limits, which is quicker to tell than its rows."""
+    most = 1
+    try:
+        for chars in (np.frombuffer(block.encode(), np.uint8) for block in blocks):
+            most += sum(int(np.count_nonzero(chars == end)) for end in b"\r\n")
+            check_size(most, columns)
+    except InputError:
+        return True
+    return False
+
+
+def _check_length(path: Path, encoding: str | None, first: str, known: Sequence[Platform] | None) -> None:
+    """Refuse a table that is past the limits, going by its `first` block and a count of the other lines."""
     if len(first) < _BLOCK:
         return
+    start, separator = _layout(first)
     try:
         texts = io.StringIO(first[start : max(map(first.rfind, "\r\n"))], newline="")
         head = Lines.of([line for line, _ in islice(parsed(texts, separator), 2 * HEAD)])
         grid = read_grid(Lines.joined(_within_limits([head])), known)
     except (InputError, QuotingError):  # whatever is wrong there is found again when the whole file is read
         return
-    check_rows(chain([first], blocks), len(grid.names), int((head.widths > 0).sum()) - len(grid.lines))
+    columns, other_lines = len(grid.names), int((head.widths > 0).sum()) - len(grid.lines)
+    if _may_be_long(text_blocks(path, encoding), columns):
+        check_rows(text_blocks(path, encoding), columns, other_lines)
 
 
 def _with_decimal_points(grid: Grid, separator: str) -> Grid:
@@ -155,10 +167,9 @@ def _with_decimal_points(grid: Grid, separator: str) -> Grid:
 
 def read(path: Path, encoding: str | None, known: Sequence[Platform] | None, decimals: bool = True) -> Grid:
     """The cells of a text table, as `read_grid` finds them. With `decimals`, numbers get a decimal point."""
-    blocks = text_blocks(path, encoding)
-    start, separator = _layout(first := next(blocks, ""))
+    start, separator = _layout(first := next(text_blocks(path, encoding), ""))
     with long_cells():
-        _check_length(chain([first], blocks), start, separator, known)
+        _check_length(path, encoding, first, known)
         grid = read_grid(_lines(path, encoding, start, separator), known)
     commas_may_be_decimal = decimals and separator != "," and not grid.comma_lists
     return _with_decimal_points(grid, separator) if commas_may_be_decimal else grid

@@ -172,10 +172,10 @@ def read_grid(lines: Lines, known: Sequence[Platform] | None) -> Grid:
         notes.append(Note("layout", text))
     if dropped:
         notes.append(Note("layout", f"Skipped {count(dropped, 'empty row')} below the table."))
-    texts = pa.concat_arrays([lines.texts, pa.array([""], lines.texts.type)])
     # A blank row may have too few cells, so any other line is taken in its place, and cleared.
-    codes = lines.block(np.where(blank, lines.widths.argmax(), places), len(names))
+    texts, codes = lines.texts, lines.block(np.where(blank, lines.widths.argmax(), places), len(names))
     if blank.any():
+        texts = pa.concat_arrays([texts, pa.array([""], texts.type)])
         codes = np.where(blank[:, None], len(texts) - 1, codes)
     for i, name in enumerate(names):
         if not name and is_filled(texts.take(codes[:, i])).any():
