@@ -5,8 +5,8 @@ from matplotlib import pyplot
 from matplotlib.ticker import MaxNLocator
 
 from mcbpso_jax.methods.front import non_dominated
-from mcbpso_jax.report.charts.canvas import drawing
 from mcbpso_jax.report.charts.chart import AMBER, INK, MUTED, TEAL
+from mcbpso_jax.report.charts.mpl import drawing
 
 LEARNERS = {"super": "Super Learner", "logistic": "Logistic", "svm": "SVM", "knn": "KNN"}
 STYLES = [

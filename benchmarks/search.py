@@ -19,7 +19,7 @@ from benchmarks.search_peers import Floating, PySwarms
 from mcbpso_jax import Settings, swarm
 from mcbpso_jax.compare import Pymoo, Rules, run_comparison
 from mcbpso_jax.compare.baseline import time_baseline
-from mcbpso_jax.compare.rules import DEFAULT_OPTIMIZERS
+from mcbpso_jax.compare.options import DEFAULT_OPTIMIZERS
 
 ROWS = 380
 PARTS = ("guided", "speed", "baseline")
@@ -86,7 +86,7 @@ def draw_curve(comparison, path):
     from matplotlib.figure import Figure
 
     from mcbpso_jax.compare.page import progress_chart
-    from mcbpso_jax.report.charts.canvas import draw
+    from mcbpso_jax.report.charts.mpl import draw
 
     figure = Figure(figsize=(7.5, 4.4), layout="constrained")
     axes = draw(progress_chart(comparison, "hypervolume", "evaluations"), figure.subplots())

@@ -13,6 +13,8 @@ from .outcomes.scale.settings import ScaleSettings as ScaleSettings
 from .outcomes.screening.settings import Settings as Settings
 from .study.cutoffs import add_cutoff as add_cutoff
 from .study.evaluate import evaluate as evaluate
+from .study.fitness import make_fitness as make_fitness
+from .study.fitness import score_subsets as score_subsets
 from .study.pricing import price as price
 from .study.result import Result as Result
 from .study.result import load_result as load_result
@@ -21,8 +23,6 @@ from .study.rules import predict_votes as predict_votes
 from .study.run import run_study as run_study
 from .study.start import select as select
 from .study.start import shorten as shorten
-from .study.subsets import make_fitness as make_fitness
-from .study.subsets import score_subsets as score_subsets
 from .study.validate import validate as validate
 from .survey import Reading as Reading
 from .survey import inspect_table as inspect_table

@@ -10,21 +10,21 @@ from typing import Any
 
 from msgspec import structs
 
-from mcbpso_jax.drafts import protect_inputs, protect_others, write_files
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.formats import DEFAULT_FORMATS, FORMATS
 from mcbpso_jax.formats.base import Format, sheet_of
 from mcbpso_jax.forms.base import Form, reworded
-from mcbpso_jax.forms.entry import entry_questions
+from mcbpso_jax.forms.eligibility import entry_questions
 from mcbpso_jax.options import NAMES, SWITCH, Option, takes
 from mcbpso_jax.outcomes.record import Member
+from mcbpso_jax.safe_write import protect_inputs, protect_others, write_files
 from mcbpso_jax.study.locks import is_held, is_writer
 from mcbpso_jax.study.own_table import own_survey
 from mcbpso_jax.study.result import EXPORTS, Result, Source, changing
 from mcbpso_jax.study.storage import check_writable
 from mcbpso_jax.survey import Data, Note, Reading, Survey
 from mcbpso_jax.survey.notes import listing, tell
-from mcbpso_jax.survey.versions import reading_rules
+from mcbpso_jax.survey.reading_rules import reading_rules
 
 OPTIONS = {
     "codebook": replace(

@@ -16,7 +16,7 @@ LAYERS = (
     "__main__", "cli", "demo", "estimators", "export", "compare", "study", "formats", "report",
     "outcomes", "methods",
     "evaluation", "forms", "fitness", "swarm", "learners", "metrics", "survey", "hardware", "options",
-    "wording", "drafts", "structs", "errors", "",
+    "wording", "safe_write", "structs", "errors", "",
 )  # fmt: skip
 NUMERICAL = ("swarm", "fitness", "learners", "metrics", "hardware")
 

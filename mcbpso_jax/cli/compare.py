@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def compare_options() -> Mapping[str, "Option"]:
-    from mcbpso_jax.compare.rules import OPTIONS
+    from mcbpso_jax.compare.options import OPTIONS
 
     return OPTIONS
 
@@ -26,8 +26,8 @@ def compare(
 
     from mcbpso_jax.compare import Rules, run_comparison
     from mcbpso_jax.compare.comparison import FILES, PAGE, check_vacant
-    from mcbpso_jax.drafts import protect_inputs
     from mcbpso_jax.outcomes.screening.settings import Settings
+    from mcbpso_jax.safe_write import protect_inputs
     from mcbpso_jax.study.locks import locked
     from mcbpso_jax.study.run import prepare
     from mcbpso_jax.study.storage import check_writable

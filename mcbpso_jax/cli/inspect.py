@@ -75,7 +75,7 @@ def inspect(
 ) -> None:
     """Show how each column is read, propose skip rules, and write a codebook to edit."""
     from mcbpso_jax.cli.outputs import Output
-    from mcbpso_jax.drafts import protect_inputs
+    from mcbpso_jax.safe_write import protect_inputs
     from mcbpso_jax.survey import csv_bytes, inspect_table
 
     if accept_gates and out is None:

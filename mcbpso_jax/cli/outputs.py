@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcbpso_jax.cli.runtime import cache_folder
-from mcbpso_jax.drafts import protect_inputs, protect_others, same_file, write_files
 from mcbpso_jax.errors import InputError
+from mcbpso_jax.safe_write import protect_inputs, protect_others, same_file, write_files
 
 
 @dataclass(frozen=True)

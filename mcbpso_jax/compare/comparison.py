@@ -9,21 +9,21 @@ import numpy as np
 
 from mcbpso_jax.compare import tables
 from mcbpso_jax.compare.baseline import has_baseline, time_baseline
+from mcbpso_jax.compare.options import OPTIONS, Rules
 from mcbpso_jax.compare.page import render_comparison
-from mcbpso_jax.compare.rules import OPTIONS, Rules
 from mcbpso_jax.compare.runs import Runs, budget_for, marks_of, run_seeds
 from mcbpso_jax.compare.standings import Standings, TableSizes
 from mcbpso_jax.compare.tables import Trials
-from mcbpso_jax.drafts import write_files
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness import devices
 from mcbpso_jax.methods.watch import Progress
 from mcbpso_jax.options import SWITCH, refuse_unknown, takes
 from mcbpso_jax.outcomes import SCREENING
 from mcbpso_jax.outcomes.screening.settings import Settings
-from mcbpso_jax.study.arrays import as_frame, binary_outcome, named_costs, named_items
+from mcbpso_jax.safe_write import write_files
 from mcbpso_jax.study.locks import locked
 from mcbpso_jax.study.run import prepare
+from mcbpso_jax.study.sklearn_input import as_frame, binary_outcome, named_costs, named_items
 from mcbpso_jax.study.storage import check_writable
 from mcbpso_jax.survey import Reading, Survey, csv_bytes, load_survey, survey_from_arrays
 from mcbpso_jax.survey.notes import tell

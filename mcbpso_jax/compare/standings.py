@@ -8,7 +8,7 @@ import pandas as pd
 
 from mcbpso_jax.compare import statistics
 from mcbpso_jax.compare.baseline import Speed
-from mcbpso_jax.compare.rules import Rules
+from mcbpso_jax.compare.options import Rules
 from mcbpso_jax.outcomes.screening.settings import Settings
 
 

@@ -18,8 +18,8 @@ from mcbpso_jax.hardware.cards import share_memory_among_workers
 from mcbpso_jax.options import TEXT, Option, documented
 from mcbpso_jax.outcomes import Outcome
 from mcbpso_jax.outcomes.settings import StudySettings
-from mcbpso_jax.study.arrays import as_frame, column_owner, named_costs, named_items
 from mcbpso_jax.study.run import run_study
+from mcbpso_jax.study.sklearn_input import as_frame, column_owner, named_costs, named_items
 from mcbpso_jax.survey import Survey
 
 # Options that an estimator takes in another way: through `fit`, or under scikit-learn's name for them.

@@ -12,7 +12,7 @@ from mcbpso_jax.forms.screening import Judged
 from mcbpso_jax.options import TEXT, Option
 from mcbpso_jax.outcomes import SCREENING
 from mcbpso_jax.outcomes.screening.settings import Settings
-from mcbpso_jax.study.arrays import binary_outcome, describe_outcome
+from mcbpso_jax.study.sklearn_input import binary_outcome, describe_outcome
 from mcbpso_jax.survey import Reading, read_table, survey_from_arrays
 from mcbpso_jax.survey.notes import tell
 

@@ -6,6 +6,7 @@ from scipy.special import logit
 
 from mcbpso_jax.evaluation import measures
 from mcbpso_jax.evaluation.chance import chance_pauc
+from mcbpso_jax.evaluation.cutoff_sweeps import Verdicts, sweep
 from mcbpso_jax.evaluation.evidence import (
     Assessment,
     CalibrationFit,
@@ -18,10 +19,9 @@ from mcbpso_jax.evaluation.evidence import (
     Subgroup,
     Versus,
 )
+from mcbpso_jax.evaluation.held_out import Band, People
 from mcbpso_jax.evaluation.operating_points import ratios_at, subgroup_at, versus_at
-from mcbpso_jax.evaluation.people import Band, People
 from mcbpso_jax.evaluation.sampling import Sample
-from mcbpso_jax.evaluation.sweeps import Verdicts, sweep
 from mcbpso_jax.forms.calibration import logistic_line
 
 SIGNIFICANCE = 0.05

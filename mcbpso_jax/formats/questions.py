@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from mcbpso_jax.forms.base import Form
-from mcbpso_jax.forms.entry import in_sequence
+from mcbpso_jax.forms.eligibility import in_sequence
 from mcbpso_jax.survey import Item, Note
 from mcbpso_jax.survey.cells import key, number_of
 from mcbpso_jax.survey.expressions import Rule

@@ -13,7 +13,7 @@ from mcbpso_jax.outcomes.scale.totals import SHORT_SHARE, Key
 from mcbpso_jax.outcomes.scale.words import number_rule, totals
 from mcbpso_jax.survey import Item
 from mcbpso_jax.survey.cells import text_of
-from mcbpso_jax.survey.possible import Possible
+from mcbpso_jax.survey.valid_ranges import Possible
 from mcbpso_jax.wording import Passage
 
 SCORE = "screen_score"

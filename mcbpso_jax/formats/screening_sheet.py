@@ -36,7 +36,7 @@ from mcbpso_jax.forms.stopping.rule import Stop
 from mcbpso_jax.outcomes.base import Findings
 from mcbpso_jax.survey import BLANK, NOT_ASKED, Item, Note
 from mcbpso_jax.survey.notes import listing
-from mcbpso_jax.survey.possible import Possible
+from mcbpso_jax.survey.valid_ranges import Possible
 from mcbpso_jax.wording import rough_risk
 
 # A long form is added up in parts, since a spreadsheet's cell holds only so much.

@@ -11,7 +11,7 @@ from mcbpso_jax.formats.questions import ROLE_HINTS, Question, questions_of, ski
 from mcbpso_jax.forms.base import Form
 from mcbpso_jax.outcomes.base import Findings
 from mcbpso_jax.survey import Item, Note, parse_rule
-from mcbpso_jax.survey.possible import Possible
+from mcbpso_jax.survey.valid_ranges import Possible
 from mcbpso_jax.wording import Passage, sentences
 
 ELIGIBLE, TOTAL, CUT_OFF, UNANSWERED, FLAGGED, RISK = (

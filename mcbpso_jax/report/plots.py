@@ -124,6 +124,6 @@ def _estimate(source: Source, form: str | None) -> Assessment:
 
 
 def _draw(chart: Chart, ax: Axes | None) -> Axes:
-    from mcbpso_jax.report.charts.canvas import draw
+    from mcbpso_jax.report.charts.mpl import draw
 
     return draw(chart, ax)

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from mcbpso_jax.outcomes.screening.words import objective_title
-from mcbpso_jax.report.charts import people, svg
+from mcbpso_jax.report.charts import icon_array, svg
 from mcbpso_jax.survey.notes import count
 from mcbpso_jax.wording import figures, fixed, level, measured, percent, points, series
 
@@ -35,6 +35,6 @@ def environment() -> Environment:
     filters = bracketed, figures, fixed, level, measured, percent, points, series
     made.filters |= {function.__name__: function for function in filters}
     made.filters |= {"counted": count, "objective": objective_title}
-    made.globals |= {"draw": svg.draw, "draw_people": people.draw}
+    made.globals |= {"draw": svg.draw, "draw_people": icon_array.draw}
     made.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     return made

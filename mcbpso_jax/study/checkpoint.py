@@ -13,10 +13,10 @@ from zipfile import BadZipFile
 import numpy as np
 
 from mcbpso_jax import __version__
-from mcbpso_jax.drafts import replacing
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.devices import is_first_process
 from mcbpso_jax.outcomes.settings import StudySettings
+from mcbpso_jax.safe_write import replacing
 from mcbpso_jax.structs import plain, typed
 from mcbpso_jax.study.own_table import with_items
 from mcbpso_jax.survey import Survey

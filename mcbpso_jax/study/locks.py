@@ -7,9 +7,9 @@ from pathlib import Path
 import jax
 from filelock import FileLock, Timeout
 
-from mcbpso_jax.drafts import remove_drafts
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.devices import is_first_process
+from mcbpso_jax.safe_write import remove_drafts
 
 LOCK = ".mcbpso.lock"
 

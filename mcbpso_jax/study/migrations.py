@@ -1,6 +1,6 @@
 """The formats that results have been saved in. An earlier one is migrated here, as it is opened.
 
-The version of the reading rules is apart from the format, and is kept: see `survey/versions.py`.
+The version of the reading rules is apart from the format, and is kept: see `survey/reading_rules.py`.
 """
 
 import hashlib
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from mcbpso_jax.structs import Struct
-from mcbpso_jax.survey.versions import FIRST
+from mcbpso_jax.survey.reading_rules import FIRST
 
 FORMAT_VERSION = 3
 

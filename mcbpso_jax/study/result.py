@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 
-from mcbpso_jax.drafts import protect_inputs, remove_drafts
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.formats import FORMATS
 from mcbpso_jax.learners.models.own_learner import OwnLearnerModel
@@ -19,6 +18,7 @@ from mcbpso_jax.outcomes.base import Findings
 from mcbpso_jax.outcomes.record import Record
 from mcbpso_jax.report import render_report
 from mcbpso_jax.report.source import Fitted, result_of
+from mcbpso_jax.safe_write import protect_inputs, remove_drafts
 from mcbpso_jax.study import storage
 from mcbpso_jax.study.locks import is_writer, locked
 from mcbpso_jax.study.migrations import migrate

@@ -9,7 +9,7 @@ from typing import Any
 
 from mcbpso_jax import __version__
 from mcbpso_jax.fitness import devices
-from mcbpso_jax.fitness.guide.evidence import one_thread
+from mcbpso_jax.fitness.guide.likelihood import one_thread
 from mcbpso_jax.methods.search import Shortlist, search_each
 from mcbpso_jax.methods.watch import Progress, Watch
 from mcbpso_jax.outcomes import get_outcome

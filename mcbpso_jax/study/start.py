@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from mcbpso_jax.drafts import protect_inputs
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.devices import describe, use_devices
 from mcbpso_jax.methods.watch import Progress
@@ -13,6 +12,7 @@ from mcbpso_jax.options import SWITCH, refuse_unknown, takes
 from mcbpso_jax.outcomes import SCALE, SCREENING, get_outcome
 from mcbpso_jax.outcomes.base import Outcome
 from mcbpso_jax.outcomes.settings import StudySettings
+from mcbpso_jax.safe_write import protect_inputs
 from mcbpso_jax.study import checkpoint, storage
 from mcbpso_jax.study.locks import locked
 from mcbpso_jax.study.result import Result, load_result, replaced_files

@@ -13,11 +13,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from mcbpso_jax.drafts import write_files
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.forms.base import Form
 from mcbpso_jax.outcomes import get_outcome
 from mcbpso_jax.outcomes.record import Record
+from mcbpso_jax.safe_write import write_files
 from mcbpso_jax.structs import encoded, plain, typed
 from mcbpso_jax.study.locks import LOCK
 from mcbpso_jax.study.migrations import FORMAT_VERSION, check_whole, forms_name, migrate, record_digest

@@ -29,7 +29,7 @@ from mcbpso_jax.options import (
 from mcbpso_jax.structs import Struct
 from mcbpso_jax.survey.cells import text_of
 from mcbpso_jax.survey.files.codebooks import CodebookSource, codebook_frame
-from mcbpso_jax.survey.versions import FIRST, LATEST
+from mcbpso_jax.survey.reading_rules import FIRST, LATEST
 
 
 class SavedCodebook(Struct, frozen=True):

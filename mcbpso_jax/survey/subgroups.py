@@ -14,7 +14,7 @@ from mcbpso_jax.survey.codebook.entry import Entry
 from mcbpso_jax.survey.codebook.write_ins import own_words, with_other
 from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.items import OTHER
-from mcbpso_jax.survey.possible import Possible
+from mcbpso_jax.survey.valid_ranges import Possible
 
 NO_ANSWER = "no answer"
 _MOST_SUBGROUPS = 60

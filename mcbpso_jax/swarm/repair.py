@@ -6,8 +6,8 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from mcbpso_jax.hardware.shaping import on_accelerator
-from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.limits import BUDGET_UNITS, Limits
+from mcbpso_jax.swarm.rng import derive, uniform
 
 # Bits that a CPU repairs at once, so that its passes over them stay in cache.
 CPU_CHUNK_BITS = 2**16

@@ -14,13 +14,13 @@ from mcbpso_jax.hardware.programs import call
 from mcbpso_jax.hardware.shaping import each
 from mcbpso_jax.swarm import driver
 from mcbpso_jax.swarm.archive import ARCHIVE_SIZE, admit, describe, empty_archive
-from mcbpso_jax.swarm.draws import derive, key_words
 from mcbpso_jax.swarm.driver import SearchBudget, SearchPlan
 from mcbpso_jax.swarm.fitness import Fitness, Hint, JaxFitness, PythonFitness, is_pure
 from mcbpso_jax.swarm.jobs import Job, SearchStatus, run_jobs, shape_of
 from mcbpso_jax.swarm.limits import Limits
 from mcbpso_jax.swarm.optimizers import get_optimizer
 from mcbpso_jax.swarm.result import Search
+from mcbpso_jax.swarm.rng import derive, key_words
 
 
 def run(

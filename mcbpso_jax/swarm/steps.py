@@ -12,13 +12,13 @@ from jaxtyping import Array, ArrayLike, Bool, Int, PRNGKeyArray, UInt32
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.hardware.programs import call
 from mcbpso_jax.swarm.archive import ARCHIVE_SIZE, Archive, admit, describe, empty_archive
-from mcbpso_jax.swarm.draws import derive, key_words
 from mcbpso_jax.swarm.fitness import Hint
 from mcbpso_jax.swarm.limits import Limits
 from mcbpso_jax.swarm.optimizers import get_optimizer
 from mcbpso_jax.swarm.optimizers.base import Masks, as_arrays
 from mcbpso_jax.swarm.pareto import worst_if_failed
 from mcbpso_jax.swarm.repair import repair, within
+from mcbpso_jax.swarm.rng import derive, key_words
 
 # Each round derives a key for each of these uses.
 _BASES, _ASK, _REPAIR, _INIT = _USES = range(4)

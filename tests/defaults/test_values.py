@@ -8,8 +8,8 @@ import pytest
 from sklearn.metrics import get_scorer
 
 from mcbpso_jax import DataWarning, MCBPSOSelector, export_form, validate
-from mcbpso_jax.study.arrays import binary_outcome
-from mcbpso_jax.survey.possible import Possible
+from mcbpso_jax.study.sklearn_input import binary_outcome
+from mcbpso_jax.survey.valid_ranges import Possible
 from tests.defaults.conftest import clinic, study
 from tests.surveys import QUICK
 

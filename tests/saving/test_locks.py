@@ -82,7 +82,9 @@ def test_a_held_folder_refuses_a_study_and_can_be_read_and_a_kill_frees_it(here,
 )
 def test_a_command_loads_the_result_only_once_the_folder_is_its_own(here, mcbpso, monkeypatch, line):
     waiting = []
-    monkeypatch.setattr("mcbpso_jax.cli.results.say", lambda text, stderr: waiting.append(text))
+    monkeypatch.setattr(
+        "mcbpso_jax.cli.results.say", lambda text, stderr=False: stderr and waiting.append(text)
+    )
     with ThreadPoolExecutor() as pool:
         with locks.locked(here / "paper"):
             ran = pool.submit(mcbpso, line)
@@ -133,7 +135,7 @@ def test_reading_writes_nothing_in_the_folder(here, mcbpso):
 
 
 def test_the_next_writer_removes_the_drafts_of_a_killed_one(here, mcbpso):
-    killed = "import os, pathlib; from mcbpso_jax.survey.files.drafts import write_files as w\n"
+    killed = "import os, pathlib; from mcbpso_jax.safe_write import write_files as w\n"
     killed += "os.fsync = lambda _: os._exit(9); w(dict.fromkeys(map(pathlib.Path, {}), b'half'))"
     names = [
         "paper/result.json",

@@ -9,9 +9,9 @@ from msgspec import UNSET
 
 from mcbpso_jax import InputError, MCBPSOSelector, Settings, add_cutoff, load_result, run_study, validate
 from mcbpso_jax.evaluation.assessment import assess
+from mcbpso_jax.evaluation.held_out import People, Screen
 from mcbpso_jax.evaluation.measures import measure
 from mcbpso_jax.evaluation.operating_points import assessment_at
-from mcbpso_jax.evaluation.people import People, Screen
 from mcbpso_jax.evaluation.sampling import Sample
 from mcbpso_jax.outcomes import SCREENING
 from mcbpso_jax.survey import Reading, load_survey

@@ -6,7 +6,7 @@ from sklearn import metrics
 from mcbpso_jax.evaluation import measures
 from mcbpso_jax.evaluation.assessment import assess
 from mcbpso_jax.evaluation.chance import Shuffles
-from mcbpso_jax.evaluation.people import People
+from mcbpso_jax.evaluation.held_out import People
 from mcbpso_jax.evaluation.sampling import Sample
 from mcbpso_jax.fitness.folds import assign_folds
 from mcbpso_jax.forms.calibration import fit_calibration

@@ -42,7 +42,7 @@ def test_a_typo_in_training_and_other_units_in_new_people(mcbpso):
     printed = mcbpso("select", CASES / "one-typo" / "typo.csv", "--target", "ill", *QUICK)
     assert "'6500' in age (line 7)" in printed and "age" in load_result("run").form().items
     printed = mcbpso("validate", "run", UNITS / "ok.csv")
-    assert "Expected" in printed and "fell" not in printed and "age in" not in printed
+    assert "The study expected" in printed and "fell" not in printed and "age in" not in printed
     printed = mcbpso("validate", "run", UNITS / "tenth.csv", "--out", "tenth.json")
     assert (
         "Sensitivity fell from the expected" in printed

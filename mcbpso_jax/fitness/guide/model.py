@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import logit, softmax
 
-from mcbpso_jax.fitness.guide.evidence import effective_weights, log_loss, one_thread
+from mcbpso_jax.fitness.guide.likelihood import effective_weights, log_loss, one_thread
 from mcbpso_jax.fitness.guide.regression import fit_regression
 from mcbpso_jax.fitness.guide.trees import Boosted, Trees, TreeTask, fit_trees
 from mcbpso_jax.fitness.problem import Problem

@@ -8,7 +8,9 @@ from scipy.special import expit
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness.chunks import ItemColumns, padded
-from mcbpso_jax.fitness.guide.evidence import (
+from mcbpso_jax.fitness.guide.kernels import Expected, GuideFit, calibrating_line
+from mcbpso_jax.fitness.guide.least_squares import LeastSquares
+from mcbpso_jax.fitness.guide.likelihood import (
     effective_weights,
     log_loss,
     one_thread,
@@ -16,8 +18,6 @@ from mcbpso_jax.fitness.guide.evidence import (
     spread,
     support,
 )
-from mcbpso_jax.fitness.guide.kernels import Expected, GuideFit, calibrating_line
-from mcbpso_jax.fitness.guide.least_squares import LeastSquares
 from mcbpso_jax.fitness.guide.model import Guide, fit_guides
 from mcbpso_jax.fitness.problem import Problem
 from mcbpso_jax.fitness.scoring import Evaluator

@@ -21,7 +21,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit, softmax
 
-from mcbpso_jax.fitness.guide.evidence import lines_of, ramps_of, softplus, spread, strongest_columns, support
+from mcbpso_jax.fitness.guide.likelihood import (
+    lines_of,
+    ramps_of,
+    softplus,
+    spread,
+    strongest_columns,
+    support,
+)
 from mcbpso_jax.fitness.problem import Problem
 from mcbpso_jax.learners.models.additive import AdditiveModel
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, log_ndtr, logit
 
-from mcbpso_jax.fitness.guide.evidence import effective_weights, marginal_scores, one_thread, ramps_of
+from mcbpso_jax.fitness.guide.likelihood import effective_weights, marginal_scores, one_thread, ramps_of
 from mcbpso_jax.fitness.problem import Problem
 from mcbpso_jax.learners.models.additive import AdditiveModel
 

@@ -15,7 +15,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from mcbpso_jax.fitness.folds import assign_folds
-from mcbpso_jax.fitness.guide.evidence import BLOCK_CELLS, lines_of, log_loss, strongest_columns
+from mcbpso_jax.fitness.guide.likelihood import BLOCK_CELLS, lines_of, log_loss, strongest_columns
 from mcbpso_jax.fitness.problem import Problem
 from mcbpso_jax.hardware.programs import call
 from mcbpso_jax.hardware.shaping import each

@@ -12,7 +12,7 @@ from mcbpso_jax.outcomes.scale.totals import SHORT_SHARE, Key, Reader, points_of
 from mcbpso_jax.structs import Struct
 from mcbpso_jax.survey import Item, Note, Table
 from mcbpso_jax.survey.encoding.new_answers import Given, read_responses
-from mcbpso_jax.survey.possible import Possible
+from mcbpso_jax.survey.valid_ranges import Possible
 
 # A table of more short totals than this would not help anyone who scores by hand.
 LONGEST_TABLE = 400

@@ -22,7 +22,7 @@ from mcbpso_jax.survey.loading.candidates import Candidates, find_candidates
 from mcbpso_jax.survey.loading.cohort import Cohort, eligible
 from mcbpso_jax.survey.loading.load import OutcomeColumns, float_columns, open_table, survey_of
 from mcbpso_jax.survey.loading.new_rows import open_as_studied
-from mcbpso_jax.survey.loading.people import with_groups
+from mcbpso_jax.survey.loading.same_person import with_groups
 from mcbpso_jax.survey.loading.target import numbers_in
 from mcbpso_jax.survey.logic.skips import reached
 from mcbpso_jax.survey.notes import count, listing, quoted

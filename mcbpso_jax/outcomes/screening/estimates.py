@@ -9,11 +9,11 @@ from msgspec.structs import asdict
 
 from mcbpso_jax.evaluation import measures
 from mcbpso_jax.evaluation.assessment import assess
+from mcbpso_jax.evaluation.cutoff_sweeps import sweep
 from mcbpso_jax.evaluation.evidence import Assessment, ItemLoss, Measures, OperatingPoints
+from mcbpso_jax.evaluation.held_out import People, screen_in_use
 from mcbpso_jax.evaluation.operating_points import DIGITS, asked_sensitivities
-from mcbpso_jax.evaluation.people import People, screen_in_use
 from mcbpso_jax.evaluation.sampling import Sample
-from mcbpso_jax.evaluation.sweeps import sweep
 from mcbpso_jax.forms.calibration import fit_calibration
 from mcbpso_jax.forms.cutoff import FLAG_EVERYONE, Ranking
 from mcbpso_jax.forms.group_cutoffs import GroupCutOffs

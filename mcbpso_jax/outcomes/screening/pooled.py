@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mcbpso_jax.evaluation.sweeps import Verdicts
+from mcbpso_jax.evaluation.cutoff_sweeps import Verdicts
 from mcbpso_jax.forms.calibration import Calibration, fit_calibration, moments
 from mcbpso_jax.forms.cutoff import Floor, Ranking, lowest_flagged_each
 from mcbpso_jax.forms.group_cutoffs import GroupCutOffs, each_group, subgroup_rows

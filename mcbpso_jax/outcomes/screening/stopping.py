@@ -11,7 +11,7 @@ from msgspec import structs
 
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.evaluation.evidence import Burden, EarlyStopping, burden
-from mcbpso_jax.forms.entry import in_sequence
+from mcbpso_jax.forms.eligibility import in_sequence
 from mcbpso_jax.forms.scorecard import cut_off_total, highest_total, read_card
 from mcbpso_jax.forms.screening import ScreeningForm
 from mcbpso_jax.forms.stopping.learning import Course, learn_bounds, learn_order

@@ -8,8 +8,8 @@ import numpy as np
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.evaluation.assessment import assess
 from mcbpso_jax.evaluation.evidence import Assessment, Measures
+from mcbpso_jax.evaluation.held_out import People, screen_in_use
 from mcbpso_jax.evaluation.measures import measure
-from mcbpso_jax.evaluation.people import People, screen_in_use
 from mcbpso_jax.evaluation.sampling import Sample
 from mcbpso_jax.forms.calibration import fit_calibration
 from mcbpso_jax.forms.cutoff import FLAG_EVERYONE, Floor

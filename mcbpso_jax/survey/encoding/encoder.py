@@ -24,9 +24,9 @@ from mcbpso_jax.survey.files.table import Data, read_table
 from mcbpso_jax.survey.items import BLANK, NOT_ASKED, Item, Responses
 from mcbpso_jax.survey.logic.skips import apply_skips, item_states
 from mcbpso_jax.survey.notes import Note
-from mcbpso_jax.survey.possible import Possible
+from mcbpso_jax.survey.reading_rules import FIRST
 from mcbpso_jax.survey.survey import Survey
-from mcbpso_jax.survey.versions import FIRST
+from mcbpso_jax.survey.valid_ranges import Possible
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from mcbpso_jax.survey.files.table import Table
 from mcbpso_jax.survey.items import BLANK, NOT_ASKED, OTHER, Item, Responses
 from mcbpso_jax.survey.logic.skips import apply_skips
 from mcbpso_jax.survey.notes import Note, count, listing, quoted
-from mcbpso_jax.survey.possible import Possible
 from mcbpso_jax.survey.tick_lists import read_ticks
+from mcbpso_jax.survey.valid_ranges import Possible
 
 # A blank rate has drifted when it moves by this much, and by this many standard errors, on enough rows.
 _DRIFT, _DRIFT_ERRORS, _DRIFT_ROWS = 0.1, 3.5, 10

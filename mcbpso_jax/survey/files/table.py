@@ -19,7 +19,7 @@ from mcbpso_jax.survey.files.limits import check_size
 from mcbpso_jax.survey.files.lines import as_numpy
 from mcbpso_jax.survey.names import Names
 from mcbpso_jax.survey.notes import Note, quoted
-from mcbpso_jax.survey.versions import LATEST, ReadingRules, reading_rules
+from mcbpso_jax.survey.reading_rules import LATEST, ReadingRules, reading_rules
 
 
 @dataclass(frozen=True, eq=False)

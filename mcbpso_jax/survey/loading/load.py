@@ -38,16 +38,16 @@ from mcbpso_jax.survey.loading.candidates import (
     on_other_rows,
 )
 from mcbpso_jax.survey.loading.cohort import Cohort, eligible, require_rows, versus
-from mcbpso_jax.survey.loading.people import persons, with_copies, with_groups, with_people
+from mcbpso_jax.survey.loading.same_person import persons, with_copies, with_groups, with_people
 from mcbpso_jax.survey.loading.skip_detection import find_skips
 from mcbpso_jax.survey.loading.target import rule_sources, scored_items, with_target
 from mcbpso_jax.survey.notes import count, listing
 from mcbpso_jax.survey.reading import Reading, reading_with
+from mcbpso_jax.survey.reading_rules import reading_rules
 from mcbpso_jax.survey.subgroups import fit_bands
 from mcbpso_jax.survey.survey import Survey
 from mcbpso_jax.survey.target import Target, find_target
 from mcbpso_jax.survey.tick_lists import with_tick_boxes
-from mcbpso_jax.survey.versions import reading_rules
 
 _UNNAMED = Target("outcome", "1", "0")
 

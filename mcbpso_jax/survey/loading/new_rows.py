@@ -16,7 +16,7 @@ from mcbpso_jax.survey.items import Item
 from mcbpso_jax.survey.loading.checks import code_notes, missing_notes
 from mcbpso_jax.survey.loading.cohort import eligible, versus
 from mcbpso_jax.survey.loading.load import described, read_described, with_codes
-from mcbpso_jax.survey.loading.people import persons, with_copies, with_groups, with_people
+from mcbpso_jax.survey.loading.same_person import persons, with_copies, with_groups, with_people
 from mcbpso_jax.survey.loading.target import rule_sources, with_target
 from mcbpso_jax.survey.notes import Note
 from mcbpso_jax.survey.reading import Reading

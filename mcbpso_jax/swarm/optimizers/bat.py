@@ -9,7 +9,6 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from mcbpso_jax.swarm.archive import Archive
-from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.limits import Limits
 from mcbpso_jax.swarm.optimizers.base import Losses, Masks, Optimizer
 from mcbpso_jax.swarm.optimizers.motion import Transfer, draw_bits, v_shaped
@@ -20,6 +19,7 @@ from mcbpso_jax.swarm.optimizers.population import (
     nothing_scored,
     or_start,
 )
+from mcbpso_jax.swarm.rng import derive, uniform
 
 
 class Bats(NamedTuple):

@@ -14,7 +14,6 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Int, PRNGKeyArray
 
 from mcbpso_jax.swarm.archive import Archive
-from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.limits import Limits
 from mcbpso_jax.swarm.optimizers.base import Losses, Masks, Optimizer
 from mcbpso_jax.swarm.optimizers.population import (
@@ -26,6 +25,7 @@ from mcbpso_jax.swarm.optimizers.population import (
     or_start,
     sparse_masks,
 )
+from mcbpso_jax.swarm.rng import derive, uniform
 
 # Keeps the worst source in the onlookers' draw.
 LEAST_APPEAL = 0.1

@@ -13,7 +13,6 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from mcbpso_jax.swarm.archive import Archive
-from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.limits import Limits
 from mcbpso_jax.swarm.optimizers.base import Losses, Masks, Optimizer
 from mcbpso_jax.swarm.optimizers.motion import Transfer, draw_bits, steep
@@ -26,6 +25,7 @@ from mcbpso_jax.swarm.optimizers.population import (
     or_start,
     seen_by,
 )
+from mcbpso_jax.swarm.rng import derive, uniform
 
 
 class Glow(NamedTuple):

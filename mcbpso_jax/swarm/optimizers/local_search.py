@@ -9,9 +9,9 @@ from jaxtyping import Array, Int, PRNGKeyArray
 
 from mcbpso_jax.hardware.shaping import first_true
 from mcbpso_jax.swarm.archive import Archive
-from mcbpso_jax.swarm.draws import uniform
 from mcbpso_jax.swarm.limits import Limits
 from mcbpso_jax.swarm.optimizers.base import Losses, Masks, Optimizer
+from mcbpso_jax.swarm.rng import uniform
 
 Flipped = Int[Array, " particles"]
 

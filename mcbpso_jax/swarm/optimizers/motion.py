@@ -12,8 +12,8 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.pareto import dominates
+from mcbpso_jax.swarm.rng import derive, uniform
 
 Transfer = Callable[[Array, Array], Array]
 

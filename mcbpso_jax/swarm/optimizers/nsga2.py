@@ -13,12 +13,12 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from mcbpso_jax.swarm.archive import Archive
-from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.limits import Limits
 from mcbpso_jax.swarm.memory import fingerprint
 from mcbpso_jax.swarm.optimizers.base import Losses, Masks, Optimizer
 from mcbpso_jax.swarm.optimizers.population import ScoredMasks, draw_below, nothing_scored, or_start
 from mcbpso_jax.swarm.pareto import dominates
+from mcbpso_jax.swarm.rng import derive, uniform
 
 BLOCK = 256
 

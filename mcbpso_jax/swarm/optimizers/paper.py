@@ -13,7 +13,6 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Int, PRNGKeyArray
 
 from mcbpso_jax.swarm.archive import Archive, Entries
-from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.limits import Limits
 from mcbpso_jax.swarm.optimizers.base import Losses, Masks, Optimizer
 from mcbpso_jax.swarm.optimizers.motion import (
@@ -27,6 +26,7 @@ from mcbpso_jax.swarm.optimizers.motion import (
     unscored,
 )
 from mcbpso_jax.swarm.pareto import crowding_distance
+from mcbpso_jax.swarm.rng import derive, uniform
 
 
 def leader_pool(entries: Entries, literal_crowding: ArrayLike) -> tuple[Int[Array, " slots"], Int[Array, ""]]:

@@ -12,9 +12,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, PRNGKeyArray
 
 from mcbpso_jax.swarm.archive import Archive
-from mcbpso_jax.swarm.draws import uniform
 from mcbpso_jax.swarm.limits import Limits
 from mcbpso_jax.swarm.optimizers.motion import spread_densities
+from mcbpso_jax.swarm.rng import uniform
 
 # Where a source lets every particle see every other, each sees at most this many, so work stays linear.
 MOST_SEEN = 31

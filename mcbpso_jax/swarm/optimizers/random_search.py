@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
 from mcbpso_jax.swarm.archive import Archive
-from mcbpso_jax.swarm.draws import derive
 from mcbpso_jax.swarm.limits import Limits
 from mcbpso_jax.swarm.optimizers.base import Losses, Masks, Optimizer
 from mcbpso_jax.swarm.optimizers.population import sparse_masks
+from mcbpso_jax.swarm.rng import derive
 
 
 @jax.tree_util.register_dataclass

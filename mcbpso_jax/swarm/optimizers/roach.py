@@ -12,7 +12,6 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from mcbpso_jax.swarm.archive import Archive
-from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.limits import Limits
 from mcbpso_jax.swarm.optimizers.base import Losses, Masks, Optimizer
 from mcbpso_jax.swarm.optimizers.motion import Motion, Transfer, draw_bits, steep, update_velocity
@@ -27,6 +26,7 @@ from mcbpso_jax.swarm.optimizers.population import (
     seen_by,
     sparse_masks,
 )
+from mcbpso_jax.swarm.rng import derive, uniform
 
 SCURRY = Motion(inertia=0.7, cognitive=1.43, social=1.43, max_speed=jnp.inf)
 

@@ -13,11 +13,11 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from mcbpso_jax.swarm.archive import Archive
-from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.limits import Limits
 from mcbpso_jax.swarm.optimizers.base import Losses, Masks, Optimizer
 from mcbpso_jax.swarm.optimizers.motion import Transfer, draw_bits, steep
 from mcbpso_jax.swarm.optimizers.population import Scalarisation, draw_scalarisation, or_start
+from mcbpso_jax.swarm.rng import derive, uniform
 
 LEADERS = 3
 

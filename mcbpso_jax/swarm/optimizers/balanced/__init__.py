@@ -12,7 +12,6 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from mcbpso_jax.swarm.archive import Archive
-from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.limits import Limits
 from mcbpso_jax.swarm.memory import fingerprint
 from mcbpso_jax.swarm.optimizers.balanced import polish
@@ -30,6 +29,7 @@ from mcbpso_jax.swarm.optimizers.balanced.moves import (
 )
 from mcbpso_jax.swarm.optimizers.base import OPENING_ROUNDS, Losses, Masks, Optimizer
 from mcbpso_jax.swarm.optimizers.motion import Motion, Particles, spread_densities, unscored, update_velocity
+from mcbpso_jax.swarm.rng import derive, uniform
 
 DAMPED = Motion(inertia=0.5)
 # The share of particles that follow their velocity whenever it leads somewhere new. The others step.

@@ -13,11 +13,11 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from mcbpso_jax.swarm.archive import Archive, Entries, best_of_length
-from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.limits import Limits
 from mcbpso_jax.swarm.memory import item_codes
 from mcbpso_jax.swarm.optimizers.base import Masks
 from mcbpso_jax.swarm.repair import groups_opened
+from mcbpso_jax.swarm.rng import derive, uniform
 
 # Gains are kept for this many sizes of subset. Larger ones share the last row.
 SIZES = 12

@@ -12,12 +12,12 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from mcbpso_jax.swarm.archive import Archive
-from mcbpso_jax.swarm.draws import derive, uniform
 from mcbpso_jax.swarm.limits import Limits
 from mcbpso_jax.swarm.memory import fingerprint
 from mcbpso_jax.swarm.optimizers.balanced.moves import appeal, draw_from, recalled, without
 from mcbpso_jax.swarm.optimizers.base import OPENING_ROUNDS, Masks
 from mcbpso_jax.swarm.repair import groups_opened, within
+from mcbpso_jax.swarm.rng import derive, uniform
 
 # Masks shown to the hint in one round, how far down its ranking to look, and the masks taken from each.
 BASES = 8

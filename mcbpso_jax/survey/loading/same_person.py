@@ -24,7 +24,7 @@ from mcbpso_jax.survey.loading.cohort import NO_GROUPS, Cohort, clusters, groups
 from mcbpso_jax.survey.notes import Note, count
 from mcbpso_jax.survey.platforms.base import squeezed
 from mcbpso_jax.survey.reading import Reading
-from mcbpso_jax.survey.versions import ReadingRules
+from mcbpso_jax.survey.reading_rules import ReadingRules
 
 # Copying shows only if at least this many rows repeat.
 _FEWEST_COPIES = 5

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcbpso_jax.evaluation.evidence import Columns, Series, Subgroup, Sweep
-from mcbpso_jax.evaluation.people import People
+from mcbpso_jax.evaluation.held_out import People
 from mcbpso_jax.evaluation.sampling import Sample
 
 # The columns of a tally: the weights, their squares, then the replicates.

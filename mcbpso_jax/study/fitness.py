@@ -19,7 +19,7 @@ from mcbpso_jax.outcomes import SCREENING
 from mcbpso_jax.outcomes.screening.checks import check_cases
 from mcbpso_jax.outcomes.screening.settings import Settings
 from mcbpso_jax.outcomes.settings import check_limits
-from mcbpso_jax.study.arrays import as_frame, binary_outcome, column_owner, named_costs, named_items
+from mcbpso_jax.study.sklearn_input import as_frame, binary_outcome, column_owner, named_costs, named_items
 from mcbpso_jax.survey import Reading, Survey, survey_from_arrays
 from mcbpso_jax.survey.notes import tell
 from mcbpso_jax.swarm import make_limits
