@@ -17,7 +17,7 @@ from mcbpso_jax.compare.tables import Trials
 from mcbpso_jax.errors import InputError
 from mcbpso_jax.fitness import devices
 from mcbpso_jax.methods.watch import Progress
-from mcbpso_jax.options import SWITCH, refuse_unknown, takes
+from mcbpso_jax.options import SWITCH, documented, refuse_unknown
 from mcbpso_jax.outcomes import SCREENING
 from mcbpso_jax.outcomes.screening.settings import Settings
 from mcbpso_jax.safe_write import write_files
@@ -62,7 +62,6 @@ def check_vacant(directory: Path) -> None:
         )
 
 
-@takes(OPTIONS)
 def compare_optimizers(
     X: Any,
     y: Any,
@@ -96,6 +95,7 @@ def compare_optimizers(
         random_state, pos_label: scikit-learn's names for `seed` and `positive`.
         sample_weight: each row's weight, where y is given as values. `groups` may then be values too.
         progress: is told the stage in words, and the share of the comparison that is done.
+        options: any of the following.
     """
     refuse_unknown(options, OPTIONS, "compare_optimizers")
     rules = Rules(optimizers=optimizers, seeds=seeds, evaluations=evaluations, hint=hint, baseline=baseline)
@@ -115,6 +115,9 @@ def compare_optimizers(
         options["required_items"] = named_items(options.get("required_items"), frame)
         options["costs"] = named_costs(options.get("costs"), frame)
     return run_comparison(survey, Settings.among(options), rules, progress=progress)
+
+
+compare_optimizers.__doc__ = documented(compare_optimizers.__doc__, OPTIONS)
 
 
 def run_comparison(
